@@ -1,0 +1,72 @@
+"""Gymnasium environments for bandit problems, and agents that solve them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from banditarium.agent import Agent
+from banditarium.errors import BanditariumError
+from banditarium.problem import Problem
+from banditarium.ranges import Range
+from banditarium.registry import register_environments
+from banditarium.tasks import Evaluation, Task
+
+if TYPE_CHECKING:
+    from banditarium import agents, envs, experiments, kernels, wrappers
+    from banditarium.experiments.beliefs import animate, plot_belief
+    from banditarium.experiments.comparison import compare
+    from banditarium.experiments.entries import sweep
+    from banditarium.experiments.episode import play
+    from banditarium.experiments.store import load
+    from banditarium.experiments.together import play_together
+
+__all__ = [
+    "Agent",
+    "BanditariumError",
+    "Evaluation",
+    "Problem",
+    "Range",
+    "Task",
+    "agents",
+    "animate",
+    "compare",
+    "envs",
+    "experiments",
+    "kernels",
+    "load",
+    "play",
+    "play_together",
+    "plot_belief",
+    "sweep",
+    "wrappers",
+]
+
+# Loaded on first use, so that `import banditarium` costs little more than Gymnasium does.
+_LAZY_MODULES = {"agents", "envs", "experiments", "kernels", "wrappers"}
+_LAZY_FUNCTIONS = {
+    "animate": "experiments.beliefs",
+    "compare": "experiments.comparison",
+    "load": "experiments.store",
+    "play": "experiments.episode",
+    "play_together": "experiments.together",
+    "plot_belief": "experiments.beliefs",
+    "sweep": "experiments.entries",
+}
+
+
+def _load(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _LAZY_FUNCTIONS:
+        return getattr(import_module(f"{__name__}.{_LAZY_FUNCTIONS[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # A visible __getattr__ would hide misspelt names from type checkers.
+    __getattr__ = _load
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
+register_environments()

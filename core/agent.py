@@ -1,0 +1,90 @@
+"""The base class of every agent."""
+
+import inspect
+import reprlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from banditarium import seeding
+from banditarium.arrays import Action, Observation
+from banditarium.errors import TaskError
+from banditarium.tasks import Task
+
+
+class Agent(ABC):
+    """Subclass this and write `act` and `update`. Per-run state belongs in `setup`.
+
+    Attributes:
+        task: What the agent may know about the environment. Set by `reset`.
+        rng: The agent's own random stream. Set by `reset`.
+    """
+
+    task: Task
+    rng: np.random.Generator
+
+    def reset(self, task: Task, seed: int | None = None) -> None:
+        """Start a run: set `task` and `rng`, then call `setup`."""
+        check_plays(self, task)
+        self.task = task
+        self.rng = seeding.stream(seeding.resolve(seed), "agent")
+        self.setup()
+
+    @classmethod
+    def plays(cls, task: Task) -> bool:
+        """Whether this kind of agent can play the task."""
+        return True
+
+    def setup(self) -> None:  # noqa: B027  (optional)
+        """Create the state of one run."""
+
+    @abstractmethod
+    def act(self, obs: Observation) -> Action:
+        """Choose the next action."""
+
+    def update(self, action: Action, reward: float, next_obs: Observation) -> None:  # noqa: B027
+        """Learn from the step just taken."""
+
+    def recommend(self) -> Action | None:
+        """The action now believed best, or None from an agent that keeps no such belief."""
+        return None
+
+    def __repr__(self) -> str:
+        """The class name, with the constructor's keywords that differ from their defaults."""
+        defaults: dict[str, object] = {}
+        for base in type(self).__mro__:
+            for name, parameter in inspect.signature(base.__init__).parameters.items():  # type: ignore[misc]
+                defaults.setdefault(name, parameter.default)
+        changed = [
+            f"{name}={brief(vars(self)[name])}"
+            for name, default in defaults.items()
+            if name in vars(self) and brief(vars(self)[name]) != brief(default)
+        ]
+        return type(self).__name__ + (f"({', '.join(changed)})" if changed else "")
+
+
+def check_plays(agent: Agent, task: Task) -> None:
+    if not agent.plays(task):
+        able = sorted({other.__name__ for other in _built_in(Agent) if other.plays(task)})
+        advice = f"Agents that can: {', '.join(able)}" if able else "No built-in agent can"
+        raise TaskError(f"{type(agent).__name__} cannot play {task.description}. {advice}.")
+
+
+def brief(value: object) -> str:
+    """A short text that is the same in every process, so it holds no memory address."""
+    if inspect.isroutine(value):
+        return value.__name__
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    text = reprlib.repr(value) if isinstance(value, np.ndarray | list | dict) else repr(value)
+    return type(value).__name__ if " at 0x" in text else text
+
+
+def _built_in(base: type) -> Iterator[type[Agent]]:
+    for agent in base.__subclasses__():
+        if agent.__module__.startswith("banditarium.agents.") and not inspect.isabstract(agent):
+            yield agent
+        yield from _built_in(agent)

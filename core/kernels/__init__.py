@@ -1,0 +1,18 @@
+"""Covariance functions, shared by the environments that draw from a GP and the agents that fit one.
+
+Multiply two kernels with `*`; `axes=` restricts a kernel to some coordinates.
+"""
+
+from banditarium.kernels.base import Kernel, Product
+from banditarium.kernels.dot_product import Linear, Polynomial
+from banditarium.kernels.stationary import Matern32, Matern52, SquaredExponential
+
+__all__ = [
+    "Kernel",
+    "Linear",
+    "Matern32",
+    "Matern52",
+    "Polynomial",
+    "Product",
+    "SquaredExponential",
+]

@@ -1,0 +1,183 @@
+"""Kernels that depend only on the distance between two points."""
+
+import copy
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+
+from banditarium import checks
+from banditarium.arrays import Array
+from banditarium.kernels.base import Basis, Kernel, Pullback, Sensitivity, check_axes, selection
+
+KINDS: list[np.dtype[Any]] = [np.dtype(np.float32), np.dtype(np.float64)]
+
+
+class Stationary(Kernel):
+    """k(a, b) = variance * profile(r), with r the distance in lengthscales.
+
+    Args:
+        lengthscale: One for all axes, or one for each.
+        variance: k(x, x).
+        axes: The coordinates that the kernel looks at; all by default.
+    """
+
+    smoothness: ClassVar[float]
+    """Matern's nu. The spectrum is a Student t with 2 nu degrees of freedom."""
+
+    def __init__(
+        self,
+        lengthscale: ArrayLike = 1.0,
+        *,
+        variance: float = 1.0,
+        axes: Sequence[int] | None = None,
+    ) -> None:
+        self.lengthscale = checks.array("lengthscale", lengthscale, 0, 1).reshape(-1)
+        checks.positive("lengthscale", float(self.lengthscale.min()))
+        self.variance = checks.positive("variance", variance)
+        self.axes = None if axes is None else tuple(axes)
+        self._projections: dict[int, Array] = {}
+
+    @abstractmethod
+    def profile(self, r: Array) -> tuple[Array, Array]:
+        """k(r), and the slope -k'(r) / r, which is finite at 0. May overwrite r."""
+
+    def centred_on(self, points: Array) -> Basis:
+        projection = self._projection(points.shape[1])
+        centres = points @ projection
+
+        def basis(x: Array) -> tuple[Array, Pullback]:
+            scaled = x @ projection
+            values, slope = self.profile(cdist(scaled, centres))
+
+            def pullback(weights: Array) -> Array:
+                pull = weights * slope
+                towards: Array = pull @ centres - pull.sum(axis=1, keepdims=True) * scaled
+                return towards @ projection.T
+
+            return values, pullback
+
+        return basis
+
+    def random_features(self, rng: np.random.Generator, dim: int, count: int) -> Basis:
+        projection = self._projection(dim)
+        frequencies = projection @ rng.standard_normal((projection.shape[1], count))
+        if math.isfinite(self.smoothness):
+            frequencies *= np.sqrt(self.smoothness / rng.standard_gamma(self.smoothness, count))
+        phases = 2 * math.pi * rng.random(count)
+        amplitude = math.sqrt(2 * self.variance)
+        # Features follow the precision of their input: float32 cosines are ten times faster.
+        waves: dict[object, tuple[Array, Array]] = {
+            kind: (frequencies.astype(kind), phases.astype(kind)) for kind in KINDS
+        }
+
+        def basis(x: Array) -> tuple[Array, Pullback]:
+            omega, phase = waves[x.dtype]
+            angles = x @ omega
+            angles += phase
+            values = np.cos(angles)
+            values *= amplitude
+            return values, lambda weights: (np.sin(angles) * weights) @ omega.T * -amplitude
+
+        return basis
+
+    def diagonal(self, points: Array) -> tuple[Array | float, Array | float]:
+        return self.variance, 0.0
+
+    def gram(self, points: Array) -> tuple[Array, Sensitivity]:
+        scaled = points @ self._projection(points.shape[1])
+        values, slope = self.profile(cdist(scaled, scaled))
+        scaled -= scaled.mean(axis=0)  # Keeps the expanded square below from cancelling.
+        squares = scaled * scaled
+
+        def sensitivity(matrix: Array | float, vector: Array) -> Array:
+            # dK/dlog(l_i) = slope * (a_i - b_i)^2, expanded so that no (n, n, d) array is needed.
+            pull, column = matrix * slope, vector[:, None]
+            per_axis = squares * (pull @ column) + pull @ (squares * column)
+            per_axis -= 2 * scaled * (pull @ (scaled * column))
+            if self.lengthscale.size == 1:
+                per_axis = per_axis.sum(axis=1, keepdims=True)
+            return np.concatenate([(matrix * values) @ column, per_axis], axis=1)
+
+        return values, sensitivity
+
+    @property
+    def log_parameters(self) -> Array:
+        return np.log(np.append(self.variance, self.lengthscale), dtype=np.float64)
+
+    def with_log_parameters(self, theta: Array) -> Self:
+        kernel = copy.copy(self)  # Skips the constructor's checks, in the inner loop of a fit.
+        kernel.variance, kernel.lengthscale = math.exp(theta[0]), np.exp(theta[1:])
+        kernel._projections = {}
+        return kernel
+
+    def lengthscales(self, dim: int) -> Array:
+        lengths = np.full(dim, np.inf)
+        lengths[slice(None) if self.axes is None else list(self.axes)] = self.lengthscale
+        return lengths
+
+    def check(self, dim: int) -> None:
+        check_axes(self.axes, dim)
+        seen = dim if self.axes is None else len(self.axes)
+        if self.lengthscale.size not in (1, seen):
+            wanted = f"one number, or one for each of {seen} axes"
+            raise checks.refusal("lengthscale", self.lengthscale.tolist(), wanted)
+
+    def _projection(self, dim: int) -> Array:
+        """The matrix that picks this kernel's axes and measures them in lengthscales."""
+        if dim not in self._projections:
+            self.check(dim)
+            self._projections[dim] = selection(self.axes, dim) / self.lengthscale
+        return self._projections[dim]
+
+    def __repr__(self) -> str:
+        lengths = ", ".join(f"{length:.6g}" for length in self.lengthscale)
+        axes = "" if self.axes is None else f", axes={self.axes}"
+        return f"{type(self).__name__}([{lengths}], variance={self.variance:.6g}{axes})"
+
+
+class SquaredExponential(Stationary):
+    """k = variance * exp(-r^2 / 2)"""
+
+    smoothness = math.inf
+
+    def profile(self, r: Array) -> tuple[Array, Array]:
+        r *= r
+        r *= -0.5
+        values = np.exp(r, out=r)
+        values *= self.variance
+        return values, values
+
+
+class Matern32(Stationary):
+    """k = variance * (1 + s) exp(-s), with s = sqrt(3) r"""
+
+    smoothness = 1.5
+
+    def profile(self, r: Array) -> tuple[Array, Array]:
+        s = math.sqrt(3) * r
+        decay = self.variance * np.exp(-s)
+        return (1 + s) * decay, 3 * decay
+
+
+class Matern52(Stationary):
+    """k = variance * (1 + s + s^2 / 3) exp(-s), with s = sqrt(5) r"""
+
+    smoothness = 2.5
+
+    def profile(self, r: Array) -> tuple[Array, Array]:
+        # In place, because this is the hottest code of every GP agent.
+        minus_s = np.multiply(r, -math.sqrt(5), out=r)
+        decay = np.exp(minus_s)
+        decay *= self.variance
+        values = minus_s * decay
+        slope = np.subtract(decay, values, out=decay)
+        values *= minus_s
+        values *= 1 / 3
+        values += slope
+        slope *= 5 / 3
+        return values, slope

@@ -1,0 +1,46 @@
+"""Spaces in the forms that both Gymnasium and Stable-Baselines3 accept, and fast action checks."""
+
+import operator
+import reprlib
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from banditarium.arrays import Action, Array
+from banditarium.errors import ActionError
+from banditarium.problem import LARGEST_VALUE
+
+
+def box_actions(size: int) -> Box:
+    return Box(-1, 1, (size,), np.float32)
+
+
+def numbers(size: int = 1, low: float = -LARGEST_VALUE, high: float = LARGEST_VALUE) -> Box:
+    """An observation field. Infinite bounds warn, and the float64 maximum breaks `sample()`."""
+    return Box(low, high, (size,), np.float64)
+
+
+def fraction() -> Box:
+    return numbers(1, 0, 1)
+
+
+def checked_arm(action: Action, n_arms: int) -> int:
+    """The arm's index, from an integer, a NumPy integer or a 0-d integer array."""
+    try:
+        arm = operator.index(action)
+    except TypeError:
+        arm = -1
+    if not 0 <= arm < n_arms:
+        raise ActionError(f"action {reprlib.repr(action)} is not in Discrete({n_arms})")
+    return arm
+
+
+def checked_point(action: Action, size: int) -> Array:
+    """The action as a fresh float64 vector."""
+    try:
+        point = np.array(action, dtype=np.float64, ndmin=1)
+    except (TypeError, ValueError):
+        point = np.empty(0)
+    if point.shape != (size,) or not np.abs(point).max() <= 1:
+        raise ActionError(f"action {action!r} is not in Box(-1, 1, ({size},))")
+    return point

@@ -1,0 +1,1 @@
+"""Gymnasium wrappers and Stable-Baselines3 adapters."""
