@@ -1,0 +1,1 @@
+"""The environments. Make them by id with `gymnasium.make`."""

@@ -1,0 +1,76 @@
+"""ContinuousBandit-v0"""
+
+import numpy as np
+from gymnasium.spaces import Dict, MultiBinary
+
+from banditarium import spaces
+from banditarium.arrays import Action, Array, Info, Observation
+from banditarium.envs.base import Step, checked_horizon
+from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, describe, observe
+from banditarium.envs.problems.source import ProblemSource
+from banditarium.envs.scoreboard import Outcome
+from banditarium.problem import Problem
+from banditarium.tasks import BoxTask
+
+
+class ContinuousBandit(ObjectiveEnv):
+    """Maximise a noisy function over a box, one query a step.
+
+    Action: a point in `Box(-1, 1, (d,))`.
+    Observation: `value`, `failed` and `budget_left`.
+    Reward: the noisy value.
+    Info: `x`, `true_value`, `failed`, `best_value`, `best_point` and, where the maximum is known,
+    `simple_regret` and `cumulative_regret`.
+
+    Args:
+        problem: A name or a `Problem`. One with fidelities is evaluated at its target.
+        noise: A standard deviation. By default a named problem's usual noise, else none.
+        horizon: The number of queries.
+        randomize: Flip and permute the objective's coordinates at each reset.
+        dim: The dimension of `problem="gp-sample"`; 2 by default.
+    """
+
+    scene = "objective:ObjectiveScene"
+
+    def __init__(
+        self,
+        problem: str | Problem = "hartmann3",
+        *,
+        noise: float | None = None,
+        horizon: int = 100,
+        randomize: bool = False,
+        dim: int | None = None,
+        instance_seed: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        source = ProblemSource(problem, noise, randomize, dim, None)
+        super().__init__(source, instance_seed, render_mode)
+        self.horizon = checked_horizon(horizon)
+        self._set_task(
+            BoxTask(
+                action_space=spaces.box_actions(len(source.bounds)),
+                observation_space=Dict(
+                    value=spaces.numbers(), failed=MultiBinary(1), budget_left=spaces.fraction()
+                ),
+                dim=len(source.bounds),
+                horizon=self.horizon,
+                bounds=source.bounds,
+                prior=source.prior,
+            )
+        )
+
+    def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
+        self._draw_problem(instance_rng)
+        self._queries = 0
+        return self._report(self._centre(), NO_OUTCOME)
+
+    def _step(self, action: Action) -> Step:
+        x = self.task.bounds.decode(spaces.checked_point(action, self.task.dim))
+        outcome = self._scoreboard.record(x, self.problem.evaluate(x))
+        self._queries += 1
+        obs, info = self._report(x, outcome)
+        return obs, outcome.value, self._queries == self.horizon, False, info
+
+    def _report(self, x: Array, outcome: Outcome) -> tuple[Observation, Info]:
+        obs = observe(outcome, 1 - self._queries / self.horizon)
+        return obs, describe(x, outcome) | self._scoreboard.info()
