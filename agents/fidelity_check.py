@@ -1,0 +1,50 @@
+"""Whether cheap queries help to predict the target."""
+
+import math
+
+from banditarium.agents.gp.posterior import Posterior
+from banditarium.arrays import Point
+
+FEWEST_TARGET_VALUES = 5  # With fewer, a GP of the target alone forecasts nothing.
+LEAD_NEEDED = 1.5
+LEAD_LIMITS = -3.0, 8.0  # So that the verdict can still change.
+
+
+class FidelityCheck:
+    """Compares two forecasts of each target value: with the cheap queries, and without them.
+
+    Fidelities that mislead, or say nothing, spoil the joint model's hyperparameters too, so that
+    model cannot be left to notice by itself.
+
+    Attributes:
+        lead: How far the first forecast is ahead, in log density.
+    """
+
+    def __init__(self) -> None:
+        self.lead = 0.0
+
+    @property
+    def passes(self) -> bool:
+        return self.lead > LEAD_NEEDED
+
+    def score(self, joint: Posterior, alone: Posterior, inputs: Point, value: float) -> None:
+        """Call with a target value that neither model has seen."""
+        if len(alone.points) >= FEWEST_TARGET_VALUES:
+            without = _forecast_density(alone, inputs[: alone.points.shape[1]], value)
+        elif joint.residuals.any():  # Then the rival only knows how large values tend to be.
+            spread = math.hypot(joint.residuals.std(), joint.prior.noise)
+            without = _log_density(value - joint.prior.mean - joint.residuals.mean(), spread)
+        else:
+            return
+        lead = self.lead + _forecast_density(joint, inputs, value) - without
+        self.lead = min(max(lead, LEAD_LIMITS[0]), LEAD_LIMITS[1])
+
+
+def _forecast_density(posterior: Posterior, point: Point, value: float) -> float:
+    (mean,), (std,) = posterior.predict(point[None])
+    return _log_density(value - mean, math.hypot(std, posterior.prior.noise))
+
+
+def _log_density(error: float, scale: float) -> float:
+    """Student's t with 3 degrees of freedom, so that one surprise does not settle the matter."""
+    return -math.log(scale) - 2 * math.log1p((error / scale) ** 2 / 3)

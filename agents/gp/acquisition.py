@@ -1,0 +1,109 @@
+"""Functions that score points by how much they promise. Each leaves out the prior mean."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+import numpy as np
+from scipy.special import erfcx, ndtr
+
+from banditarium.agents.gp.posterior import Posterior
+from banditarium.arrays import Array
+
+
+class Acquisition(Protocol):
+    def __call__(self, points: Array) -> Array:
+        """The scores, (m,), of points (m, d)."""
+
+    def with_gradient(self, points: Array) -> tuple[Array, Array]:
+        """The scores and their gradients, (m, d)."""
+
+
+class OfMoments(ABC):
+    """An acquisition that depends on a point only through the posterior's mean and deviation."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        self._moments = posterior.moments()
+
+    @abstractmethod
+    def rule(self, mean: Array, std: Array) -> tuple[Array, Array | float, Array | float]:
+        """The scores, and their derivatives in the mean and the deviation, as numbers or (m, 1)."""
+
+    def __call__(self, points: Array) -> Array:
+        mean, std, _ = self._moments(points)
+        return self.rule(mean, std)[0]
+
+    def with_gradient(self, points: Array) -> tuple[Array, Array]:
+        mean, std, gradient = self._moments(points)
+        scores, of_mean, of_std = self.rule(mean, std)
+        return scores, gradient(of_mean, of_std)
+
+
+class UpperBound(OfMoments):
+    """mu + width * sigma"""
+
+    def __init__(self, posterior: Posterior, width: float) -> None:
+        super().__init__(posterior)
+        self.width = width
+
+    def rule(self, mean: Array, std: Array) -> tuple[Array, float, float]:
+        return mean + self.width * std, 1.0, self.width
+
+
+class LogExpectedImprovement(OfMoments):
+    """log E[max(f - incumbent, 0)] = log sigma + log(phi(u) + u Phi(u)), u = (mu - best) / sigma
+
+    The logarithm keeps a slope where the improvement itself underflows (Ament et al., 2023).
+    """
+
+    def __init__(self, posterior: Posterior, incumbent: float) -> None:
+        super().__init__(posterior)
+        self.incumbent = incumbent
+
+    def rule(self, mean: Array, std: Array) -> tuple[Array, Array, Array]:
+        u = (mean - self.incumbent) / std
+        # Below 0 everything is measured in units of phi(u), which would underflow.
+        below = np.minimum(u, 0.0)
+        density = np.exp((below * below - u * u) / 2) / math.sqrt(2 * math.pi)
+        mass = np.where(u < 0, erfcx(below / -math.sqrt(2)) / 2, ndtr(u))
+        # Far below, the sum cancels to nothing and its asymptote takes over.
+        gain = np.where(u > -1e4, density + u * mass, density / np.maximum(u * u, 1.0)) * std
+        scores = np.log(gain) - below * below / 2
+        return scores, (mass / gain)[:, None], (density / gain)[:, None]
+
+
+class Lowest:
+    """The lowest of several acquisitions, each raised by an offset."""
+
+    def __init__(self, parts: list[Acquisition], offsets: list[float]) -> None:
+        self._parts, self._offsets = parts, np.array(offsets)[:, None]
+
+    def __call__(self, points: Array) -> Array:
+        lowest: Array = np.min([part(points) for part in self._parts] + self._offsets, axis=0)
+        return lowest
+
+    def with_gradient(self, points: Array) -> tuple[Array, Array]:
+        results = [part.with_gradient(points) for part in self._parts]
+        scores = np.array([score for score, _ in results]) + self._offsets
+        lowest = scores.argmin(axis=0), np.arange(len(points))
+        return scores[lowest], np.array([gradient for _, gradient in results])[lowest]
+
+
+class AtTarget:
+    """An acquisition over point and fidelity, seen at the target fidelity."""
+
+    def __init__(self, acquisition: Acquisition, fidelity_dim: int) -> None:
+        self._acquisition, self._fidelity_dim = acquisition, fidelity_dim
+
+    def __call__(self, points: Array) -> Array:
+        return self._acquisition(at_target(points, self._fidelity_dim))
+
+    def with_gradient(self, points: Array) -> tuple[Array, Array]:
+        scores, gradients = self._acquisition.with_gradient(at_target(points, self._fidelity_dim))
+        return scores, gradients[:, : points.shape[1]]
+
+
+def at_target(points: Array, fidelity_dim: int) -> Array:
+    inputs = np.ones((len(points), points.shape[1] + fidelity_dim))
+    inputs[:, : points.shape[1]] = points
+    return inputs

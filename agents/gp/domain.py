@@ -1,0 +1,120 @@
+"""Where an agent may play, and how it finds the best point there."""
+
+from typing import Protocol
+
+import numpy as np
+
+from banditarium.agents import ties
+from banditarium.agents.gp.acquisition import Acquisition
+from banditarium.agents.gp.posterior import Posterior
+from banditarium.arrays import Array, Point
+from banditarium.ranges import Coordinates
+from banditarium.tasks import BoxTask, Task
+
+FAR_CANDIDATES = 128
+NEAR_CANDIDATES = 64
+ANCHORS = 5
+CLIMBERS = 6
+STEPS = 3
+
+
+class Domain(Protocol):
+    def design(self, count: int) -> Array:
+        """Random points that cover the domain, (count, d)."""
+
+    def maximise(self, acquisition: Acquisition, posterior: Posterior) -> Point:
+        """The point with the highest score. The posterior says where to look, and how closely."""
+
+
+def domain_of(task: Task, rng: np.random.Generator) -> Domain:
+    if isinstance(task, BoxTask):
+        return Box(task.bounds, rng)
+    assert task.features is not None
+    return Arms(task.features, rng)
+
+
+class Arms:
+    def __init__(self, features: Array, rng: np.random.Generator) -> None:
+        self._features, self._rng = features, rng
+
+    def design(self, count: int) -> Array:
+        return self._features[np.resize(self._rng.permutation(len(self._features)), count)]
+
+    def maximise(self, acquisition: Acquisition, posterior: Posterior) -> Point:
+        best: Point = self._features[ties.argmax(acquisition(self._features), self._rng)]
+        return best
+
+
+class Box:
+    """[-1, 1]^d. It scores many candidates, then climbs from the best few, all at once."""
+
+    def __init__(self, bounds: Coordinates, rng: np.random.Generator) -> None:
+        self._bounds, self._dim, self._rng = bounds, len(bounds), rng
+        self._summits = np.empty((0, self._dim))
+        self._radii = np.geomspace(0.01, 0.5, NEAR_CANDIDATES)[:, None]
+
+    def design(self, count: int) -> Array:
+        return latin_hypercube(count, self._dim, self._rng)
+
+    def maximise(self, acquisition: Acquisition, posterior: Posterior) -> Point:
+        lengths = posterior.kernel.lengthscales(posterior.points.shape[1])[: self._dim]
+        lengths = np.minimum(lengths, 2.0)
+        candidates = self._candidates(posterior, lengths)
+        scores = acquisition(candidates)
+        # Half the climbers start far from the data, so that the best peak cannot take them all.
+        far = scores[:FAR_CANDIDATES].argsort()[-CLIMBERS // 2 :]
+        near = scores[FAR_CANDIDATES:].argsort()[-CLIMBERS // 2 :] + FAR_CANDIDATES
+        starts = candidates[np.concatenate([far, near])]
+        summits, heights = climb(acquisition, starts, lengths, STEPS + self._dim // 3)
+        if self._bounds.rounds:  # Rounding can undo a climb, so the starts compete again.
+            summits = np.concatenate([self._bounds.snap(summits), starts])
+            heights = acquisition(summits)
+        self._summits = summits
+        best: Point = summits[heights.argmax()]
+        return best
+
+    def _candidates(self, posterior: Posterior, lengths: Array) -> Array:
+        """Points anywhere; points near the best so far; and the last search's summits."""
+        far = self._rng.uniform(-1, 1, (FAR_CANDIDATES, self._dim))
+        anchors = posterior.points[posterior.fitted().argsort()[-ANCHORS:], : self._dim]
+        if not len(anchors):
+            anchors = far[:ANCHORS]
+        near = self._rng.standard_normal((NEAR_CANDIDATES, self._dim)) * (self._radii * lengths)
+        near += anchors[np.arange(NEAR_CANDIDATES) % len(anchors)]
+        candidates = np.concatenate([far, _inside(near), anchors, self._summits])
+        return self._bounds.snap(candidates) if self._bounds.rounds else candidates
+
+
+def climb(
+    acquisition: Acquisition, starts: Array, lengths: Array, steps: int
+) -> tuple[Array, Array]:
+    """Projected gradient ascent from all starts together, with Barzilai-Borwein step sizes.
+
+    Distances are measured in lengthscales, which makes the hills about round.
+    """
+    points, metric = starts.copy(), lengths * lengths
+    heights, slopes = acquisition.with_gradient(points)
+    rates = 0.15 / np.sqrt((slopes * slopes) @ metric + 1e-200)
+    for _ in range(steps):
+        trials = _inside(points + rates[:, None] * metric * slopes)
+        trial_heights, trial_slopes = acquisition.with_gradient(trials)
+        moves = trials - points
+        squared = np.vecdot(moves, moves / metric) + 1e-30
+        bend = np.vecdot(moves, slopes - trial_slopes)
+        better = trial_heights > heights
+        # The secant's step, but at most three times the last, or half of one that failed.
+        rates /= np.maximum(rates * bend / squared, np.where(better, 1 / 3, 2.0))
+        np.copyto(points, trials, where=better[:, None])
+        np.copyto(slopes, trial_slopes, where=better[:, None])
+        np.maximum(heights, trial_heights, out=heights)
+    return points, heights
+
+
+def latin_hypercube(count: int, dim: int, rng: np.random.Generator) -> Array:
+    """Points in [-1, 1]^dim, one in each of `count` slices of every axis."""
+    slices = rng.random((count, dim)).argsort(axis=0)
+    return 2 * (slices + rng.random((count, dim))) / max(count, 1) - 1
+
+
+def _inside(points: Array) -> Array:
+    return np.minimum(np.maximum(points, -1.0, out=points), 1.0, out=points)

@@ -1,0 +1,34 @@
+"""Choosing the best arm, with ties broken at random."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from banditarium.arrays import Array
+
+
+def argmax(scores: Array, rng: np.random.Generator) -> Any:
+    """The best arm for scores of shape (arms,), or each run's best arm for (arms, runs)."""
+    if scores.ndim == 1:
+        best = int(scores.argmax())
+        if best + int(scores[::-1].argmax()) == len(scores) - 1:
+            return best  # The first maximum is also the last.
+        (tied,) = (scores == scores[best]).nonzero()
+        return int(tied[int(rng.random() * len(tied))]) if len(tied) else best
+    # These whole-row operations on small integers are several times faster than scores.argmax(0).
+    is_best = (scores == scores.max(axis=0)).view(np.uint8)
+    rising, falling = _ranks(len(scores))
+    last = (is_best * rising).max(axis=0)
+    (tied,) = (last != len(scores) - 1 - (is_best * falling).max(axis=0)).nonzero()
+    arms = last.astype(np.int64)
+    if len(tied):
+        lots = is_best.take(tied, axis=1) * (1 + rng.random((len(scores), len(tied))))
+        arms[tied] = lots.argmax(axis=0)
+    return arms
+
+
+@cache
+def _ranks(n_arms: int) -> tuple[Any, Any]:
+    rising = np.arange(n_arms, dtype=np.min_scalar_type(n_arms))[:, None]
+    return rising, rising[::-1].copy()
