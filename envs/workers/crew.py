@@ -1,0 +1,47 @@
+"""What the multi-worker environment needs from its workers."""
+
+import math
+import traceback
+from typing import NamedTuple, Protocol
+
+from banditarium.arrays import Array
+from banditarium.problem import Problem
+
+
+class Finished(NamedTuple):
+    """A job that has ended. `truth` is NaN if it failed; `error` says why, unless it gave NaN."""
+
+    worker: int
+    ended_at: float
+    truth: float
+    error: str = ""
+
+
+class Crew(Protocol):
+    """Workers with a clock, which starts at 0 and stops at the deadline."""
+
+    @property
+    def now(self) -> float: ...
+
+    def begin(self, problem: Problem, seed: int) -> None:
+        """Start an episode, with all workers idle."""
+
+    def submit(self, worker: int, x: Array) -> None: ...
+
+    def collect(self, at_least: int) -> list[Finished]:
+        """Wait for so many jobs, or for the deadline, and hand over all that have ended."""
+
+    def close(self) -> None:
+        """Stop all jobs and release the workers."""
+
+
+def attempt(problem: Problem, x: Array) -> tuple[float, str]:
+    """The value, or NaN and the traceback."""
+    try:
+        return problem.evaluate(x), ""
+    except (Exception, SystemExit):
+        return math.nan, traceback.format_exc()
+
+
+def timed_out(worker: int, ended_at: float, job_timeout: float) -> Finished:
+    return Finished(worker, ended_at, math.nan, f"The job ran past job_timeout={job_timeout:g}.")

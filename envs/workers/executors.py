@@ -1,0 +1,79 @@
+"""Where real jobs run: in processes of our own, or on the user's executor."""
+
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from typing import Any, Protocol
+
+from banditarium import pools
+
+
+class Executors(Protocol):
+    are_isolated: bool
+    """Whether a job that kills its process leaves the other jobs running."""
+
+    def prepare(self, warm_up: Callable[[], object]) -> None:
+        """Get ready for an episode, before its clock starts."""
+
+    def submit(self, worker: int, job: Callable[[], Any]) -> Future[Any]: ...
+
+    def abandon(self, worker: int, future: Future[Any]) -> None:
+        """Give up on a job that hangs or has broken its process."""
+
+    def close(self) -> None: ...
+
+
+class OwnProcesses:
+    """One loky pool for each worker, because a dead process fails every job in its pool."""
+
+    are_isolated = True
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._pools: dict[int, Executor] = {}
+
+    def prepare(self, warm_up: Callable[[], object]) -> None:
+        wait([self.submit(worker, warm_up) for worker in range(self._workers)])
+
+    def submit(self, worker: int, job: Callable[[], Any]) -> Future[Any]:
+        if worker in self._pools:
+            try:
+                return self._pools[worker].submit(job)
+            except BrokenExecutor:  # It died while idle.
+                pools.kill(self._pools.pop(worker))
+        threads = max(pools.core_count() // self._workers, 1)
+        self._pools[worker] = pools.local_pool(1, threads)
+        return self._pools[worker].submit(job)
+
+    def abandon(self, worker: int, future: Future[Any]) -> None:
+        pools.kill(self._pools.pop(worker))
+
+    def close(self) -> None:
+        while self._pools:
+            pools.kill(self._pools.popitem()[1])
+
+
+class UsersExecutor:
+    """It may be a cluster that others share, so we only ever cancel our own jobs on it."""
+
+    are_isolated = False
+
+    def __init__(self, factory: Callable[[], Executor]) -> None:
+        self._factory = factory
+        self._executor: Executor | None = None
+
+    def prepare(self, warm_up: Callable[[], object]) -> None:
+        self._executor = self._executor or pools.made_by(self._factory)
+
+    def submit(self, worker: int, job: Callable[[], Any]) -> Future[Any]:
+        assert self._executor is not None
+        try:
+            return self._executor.submit(job)
+        except BrokenExecutor:
+            self._executor = pools.made_by(self._factory)
+            return self._executor.submit(job)
+
+    def abandon(self, worker: int, future: Future[Any]) -> None:
+        future.cancel()
+
+    def close(self) -> None:
+        self._executor = None

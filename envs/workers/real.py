@@ -1,0 +1,133 @@
+"""Real workers, on the wall clock."""
+
+import math
+import queue
+import time
+import uuid
+from concurrent.futures import BrokenExecutor, Future
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import cloudpickle
+
+from banditarium.arrays import Array
+from banditarium.envs.workers.crew import Finished, attempt, timed_out
+from banditarium.envs.workers.executors import Executors
+from banditarium.problem import Problem
+
+
+@dataclass
+class Job:
+    worker: int
+    x: Array
+    future: Future[tuple[float, str]]
+    started: float
+    is_retry: bool
+
+
+class RealCrew:
+    """Times are seconds since the workers were ready."""
+
+    def __init__(self, executors: Executors, deadline: float, job_timeout: float) -> None:
+        self._executors, self._deadline, self._job_timeout = executors, deadline, job_timeout
+        self._running: dict[int, Job] = {}
+        self.now = 0.0
+
+    def begin(self, problem: Problem, seed: int) -> None:
+        self._stop_jobs()
+        # By cloudpickle, so that a lambda also reaches executors that use plain pickle.
+        self._payload = cloudpickle.dumps(problem)
+        self._executors.prepare(partial(_warm_up, self._payload))
+        self._ended: queue.SimpleQueue[tuple[Job, float]] = queue.SimpleQueue()
+        self._suspects: list[Job] = []
+        self._origin, self.now = time.monotonic(), 0.0
+
+    def submit(self, worker: int, x: Array, is_retry: bool = False) -> None:
+        # The token keeps Dask from merging two jobs at the same point.
+        future = self._executors.submit(worker, partial(_run, self._payload, x, uuid.uuid4().hex))
+        job = self._running[worker] = Job(worker, x, future, self._clock(), is_retry)
+        # Stamped as it ends, so that it counts even if the agent thinks on past the deadline.
+        ended, origin = self._ended, self._origin
+        future.add_done_callback(lambda _: ended.put((job, time.monotonic() - origin)))
+
+    def collect(self, at_least: int) -> list[Finished]:
+        finished: list[Finished] = []
+        patience = 0.0
+        while True:
+            now = self._clock()
+            try:
+                job, ended_at = self._ended.get(timeout=patience)
+            except queue.Empty:
+                # Everything that ended before `now` has been taken from the queue.
+                finished += self._time_out(min(now, self._deadline))
+                if len(finished) >= at_least or now >= self._deadline:
+                    break
+                oldest = min((job.started for job in self._running.values()), default=now)
+                patience = max(min(oldest + self._job_timeout, self._deadline) - self._clock(), 0)
+            else:
+                if self._running.get(job.worker) is job and ended_at <= self._deadline:
+                    finished += self._settle(job, ended_at)
+                patience = 0.0
+        self.now = min(now, self._deadline)
+        if self.now == self._deadline:
+            self._stop_jobs()
+        return finished
+
+    def close(self) -> None:
+        self._stop_jobs()
+        self._executors.close()
+
+    def _settle(self, job: Job, ended_at: float) -> list[Finished]:
+        del self._running[job.worker]
+        try:
+            finished = [Finished(job.worker, ended_at, *job.future.result())]
+        except Exception as error:
+            finished = [
+                Finished(job.worker, ended_at, math.nan, f"{type(error).__name__}: {error}")
+            ]
+            is_shared = isinstance(error, BrokenExecutor) and not self._executors.are_isolated
+            if is_shared and not job.is_retry:
+                # Any job in the pool may have killed it. Each is tried again, one at a time.
+                self._suspects.append(job)
+                finished = []
+        if finished and ended_at - job.started > self._job_timeout:
+            finished = [timed_out(job.worker, ended_at, self._job_timeout)]
+        self._retry_a_suspect()
+        return finished
+
+    def _time_out(self, now: float) -> list[Finished]:
+        late = [job for job in self._running.values() if now >= job.started + self._job_timeout]
+        for job in late:
+            self._abandon(job)
+            self._retry_a_suspect()
+        return [timed_out(job.worker, now, self._job_timeout) for job in late]
+
+    def _retry_a_suspect(self) -> None:
+        if self._suspects and not any(job.is_retry for job in self._running.values()):
+            suspect = self._suspects.pop(0)
+            self.submit(suspect.worker, suspect.x, is_retry=True)
+
+    def _abandon(self, job: Job) -> None:
+        del self._running[job.worker]
+        self._executors.abandon(job.worker, job.future)
+
+    def _stop_jobs(self) -> None:
+        for job in list(self._running.values()):
+            self._abandon(job)
+
+    def _clock(self) -> float:
+        return time.monotonic() - self._origin
+
+
+@lru_cache(maxsize=2)
+def _unpack(payload: bytes) -> Problem:
+    problem: Problem = cloudpickle.loads(payload)
+    return problem
+
+
+def _warm_up(payload: bytes) -> None:
+    _unpack(payload)
+
+
+def _run(payload: bytes, x: Array, token: str) -> tuple[float, str]:
+    return attempt(_unpack(payload), x)

@@ -1,0 +1,49 @@
+"""Workers on an event-driven, simulated clock."""
+
+import heapq
+
+from banditarium import seeding
+from banditarium.arrays import Array
+from banditarium.envs.workers.crew import Finished, attempt, timed_out
+from banditarium.envs.workers.durations import Durations
+from banditarium.problem import Problem
+
+# Times are compared up to rounding, so that ten jobs of 0.1 fit into 1.
+ROUNDING = 1e-12
+
+
+class SimulatedCrew:
+    """The clock jumps from one job's end to the next. Deciding takes no time."""
+
+    def __init__(self, durations: Durations, deadline: float, job_timeout: float) -> None:
+        self._durations, self._deadline, self._job_timeout = durations, deadline, job_timeout
+        self.now = 0.0
+
+    def begin(self, problem: Problem, seed: int) -> None:
+        self._problem = problem
+        self._durations.begin(seeding.stream(seed, "durations"))
+        self._jobs: list[tuple[float, int, bool, Array]] = []  # A heap, by the time each ends.
+        self.now = 0.0
+
+    def submit(self, worker: int, x: Array) -> None:
+        duration = self._durations(x)
+        end = self.now + min(duration, self._job_timeout)
+        if abs(end - self._deadline) <= ROUNDING * self._deadline:
+            end = self._deadline
+        heapq.heappush(self._jobs, (end, worker, duration > self._job_timeout, x))
+
+    def collect(self, at_least: int) -> list[Finished]:
+        finished: list[Finished] = []
+        while self._jobs and (len(finished) < at_least or self._jobs[0][0] <= self.now):
+            self.now = min(self._jobs[0][0], self._deadline)
+            if self._jobs[0][0] > self._deadline:
+                break
+            _, worker, is_too_long, x = heapq.heappop(self._jobs)
+            if is_too_long:
+                finished.append(timed_out(worker, self.now, self._job_timeout))
+            else:
+                finished.append(Finished(worker, self.now, *attempt(self._problem, x)))
+        return finished
+
+    def close(self) -> None:
+        pass
