@@ -1,0 +1,1 @@
+"""Repeated games: their rules, their opponents, and a match between any number of players."""

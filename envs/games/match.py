@@ -1,0 +1,60 @@
+"""One episode of a game, for whichever of its players are keeping score."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from gymnasium.spaces import Box, Dict
+
+from banditarium import spaces
+from banditarium.arrays import Action, Array, Info, Observation
+from banditarium.envs.games.game import Game
+from banditarium.tasks import GameTask
+
+
+class Match:
+    """Turns joint moves into each watched player's observation, noisy reward and regret."""
+
+    def __init__(self, game: Game, watched: Sequence[int], noise_rng: np.random.Generator) -> None:
+        self.game, self.watched, self._rng = game, watched, noise_rng
+        self.round = 0
+        # How much more each fixed option would have earned so far.
+        self._regrets: list[Array] = [np.zeros(len(game.options(player))) for player in watched]
+
+    @property
+    def is_over(self) -> bool:
+        return self.round == self.game.horizon
+
+    def start(self) -> list[tuple[Observation, Info]]:
+        return [
+            (_blank(self.game.tasks[player]), {"true_value": 0.0, "cumulative_regret": 0.0})
+            for player in self.watched
+        ]
+
+    def play(self, moves: list[Action]) -> list[tuple[Observation, float, Info]]:
+        """The moves must have passed `checked_move`."""
+        results = []
+        views = self.game.views(moves, self.watched)
+        for player, regrets, view in zip(self.watched, self._regrets, views, strict=True):
+            regrets += view.alternatives - view.payoff
+            obs = {"opponent": view.seen}
+            if self.game.full_feedback:
+                obs["payoffs"] = view.alternatives.copy()
+            reward = view.payoff + self.game.tasks[player].noise * self._rng.standard_normal()
+            info = {"true_value": view.payoff, "cumulative_regret": regrets.item(regrets.argmax())}
+            results.append((obs, reward, info))
+        self.round += 1
+        return results
+
+
+def checked_move(action: Action, task: GameTask) -> Action:
+    if task.n_arms:
+        return spaces.checked_arm(action, task.n_arms)
+    return spaces.checked_point(action, task.dim)
+
+
+def _blank(task: GameTask) -> Observation:
+    assert isinstance(task.observation_space, Dict)
+    return {
+        key: np.zeros(space.shape) if isinstance(space, Box) else 0
+        for key, space in task.observation_space.items()
+    }

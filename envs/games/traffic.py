@@ -1,0 +1,153 @@
+"""The routing game of Sessa et al. (2019), as in the authors' code."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from scipy.sparse import block_diag
+
+from banditarium import checks, spaces
+from banditarium.arrays import Action, Array, Indices, read_only
+from banditarium.envs.games.game import Game, View, padded
+from banditarium.envs.problems.network import Network
+from banditarium.kernels import Linear, Polynomial
+from banditarium.tasks import RoutingTask
+
+MAX_LEARNERS = 10_000
+DEFAULT_LEARNERS = 100
+TRIPS_PER_UNIT = 100  # Loads and capacities are counted in hundreds of trips.
+NOISE_SHARE = 0.001  # Of a driver's worst loss.
+RANGE_PROBES = 300
+
+
+class Driver(NamedTuple):
+    """`uses[route, i]` is 1 if the route takes `links[i]`. The first route is the shortest."""
+
+    origin: int
+    destination: int
+    trips: float
+    links: Indices
+    uses: Array
+
+
+class RoutingGame(Game):
+    """Learners choose routes, while all other drivers keep their shortest.
+
+    A driver's payoff is minus its load times the time of its route.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        learners: int | Sequence[tuple[int, int]] | None,
+        routes: int,
+        drivers_per_pair: int,
+        noise: float | None,
+        horizon: int,
+        feedback: str,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(horizon, feedback)
+        self.network = network
+        network.shortest_route_flows(network.trips)  # Names any trips that have no route.
+        self.drivers = _choose_drivers(network, learners, routes, drivers_per_pair, rng)
+        others = dict(network.trips)
+        for driver in self.drivers:
+            others[driver.origin, driver.destination] -= driver.trips
+        self._background = network.shortest_route_flows(others).clip(0)
+        # All learners' links in one long vector, so that a round is a few array operations.
+        self._links = np.concatenate([driver.links for driver in self.drivers])
+        self._trips = np.concatenate([np.full(len(d.links), d.trips) for d in self.drivers])
+        self._uses: Any = block_diag([driver.uses for driver in self.drivers], format="csr")
+        self._uses_by_link = self._uses.T.tocsr()
+        self._route_edges = np.cumsum([0, *(len(driver.uses) for driver in self.drivers)])
+        self._route_spans = [slice(*ends) for ends in pairwise(self._route_edges.tolist())]
+        probes = np.array([self._payoffs(self._random_moves(rng))[0] for _ in range(RANGE_PROBES)])
+        self.tasks = [
+            self._task(driver, probes[:, span], noise)
+            for driver, span in zip(self.drivers, self._route_spans, strict=True)
+        ]
+
+    def views(self, moves: list[Action], players: Sequence[int]) -> list[View]:
+        payoffs, self.flows = self._payoffs(moves)
+        loads = self.flows / TRIPS_PER_UNIT
+        views = []
+        for player in players:
+            own = payoffs[self._route_spans[player]]
+            views.append(View(own.item(moves[player]), own, loads[self.drivers[player].links]))
+        return views
+
+    def incentives(self, moves: list[Action]) -> list[Array]:
+        """Other drivers are selfish, not hostile."""
+        payoffs = self._payoffs(moves)[0]
+        return [payoffs[span] for span in self._route_spans[1:]]
+
+    def _payoffs(self, moves: list[Action] | Indices) -> tuple[Array, Array]:
+        """What every route of every learner pays if that learner alone switches, and the flows."""
+        taken = np.zeros(self._route_edges[-1])
+        taken[self._route_edges[:-1] + moves] = 1.0
+        own = self._trips * (self._uses_by_link @ taken)
+        flows = self._background + np.bincount(self._links, own, len(self._background))
+        times = self.network.link_times(flows[self._links] - own + self._trips, self._links)
+        return self._uses @ (times * self._trips / -TRIPS_PER_UNIT), flows
+
+    def _random_moves(self, rng: np.random.Generator) -> Indices:
+        return rng.integers(np.diff(self._route_edges))
+
+    def _task(self, driver: Driver, probes: Array, noise: float | None) -> RoutingTask:
+        n_routes, n_links = driver.uses.shape
+        own, total = range(n_links), range(n_links, 2 * n_links)
+        return RoutingTask(
+            action_space=Discrete(n_routes),
+            observation_space=self._observation_space(spaces.numbers(n_links, low=0), n_routes),
+            n_arms=n_routes,
+            dim=n_links,
+            horizon=self.horizon,
+            features=read_only(driver.uses),
+            demand=driver.trips / TRIPS_PER_UNIT,
+            capacities=read_only(self.network.capacity[driver.links] / TRIPS_PER_UNIT),
+            outcome_dim=2 * n_links,
+            kernel=Linear(axes=own) * Polynomial(4, axes=total),
+            reward_family="gaussian",
+            reward_range=padded(probes.min(), probes.max()),
+            noise=float(-NOISE_SHARE * probes.min()) if noise is None else checks.noise(noise),
+            full_feedback=self.full_feedback,
+        )
+
+
+def _choose_drivers(
+    network: Network,
+    learners: int | Sequence[tuple[int, int]] | None,
+    routes: int,
+    drivers_per_pair: int,
+    rng: np.random.Generator,
+) -> list[Driver]:
+    routes = checks.integer("routes", routes, high=100)
+    drivers_per_pair = checks.integer("drivers_per_pair", drivers_per_pair, high=MAX_LEARNERS)
+    pairs, available = list(network.trips), len(network.trips) * drivers_per_pair
+    if isinstance(learners, Sequence):
+        chosen = [tuple(pair) if isinstance(pair, Sequence) else pair for pair in learners]
+        fits = all(
+            pair in network.trips and chosen.count(pair) <= drivers_per_pair for pair in chosen
+        )
+        if not chosen or not fits:
+            wanted = (
+                "(origin, destination) pairs that have trips, each at most drivers_per_pair times"
+            )
+            raise checks.refusal("learners", learners, wanted)
+    else:
+        count = min(DEFAULT_LEARNERS, available) if learners is None else learners
+        count = checks.integer("learners", count, high=min(available, MAX_LEARNERS))
+        chosen = [pairs[i % len(pairs)] for i in rng.choice(available, count, replace=False)]
+    drivers = {}
+    for origin, destination in set(chosen):
+        options = network.routes(origin, destination, routes)
+        links = np.unique(np.concatenate(options))
+        uses = np.array([np.isin(links, route) for route in options], dtype=np.float64)
+        trips = network.trips[origin, destination] / drivers_per_pair
+        drivers[origin, destination] = Driver(origin, destination, trips, links, uses)
+    found = [drivers[origin, destination] for origin, destination in chosen]
+    # Unless the user chose, the first seat goes to a driver with as many routes as any.
+    return found if isinstance(learners, Sequence) else sorted(found, key=lambda d: -len(d.uses))
