@@ -1,0 +1,85 @@
+"""A game's play, beside the player's regret."""
+
+from collections import Counter
+
+import numpy as np
+from matplotlib.collections import LineCollection
+
+from banditarium.envs.rendering.objective import LATEST, QUERY
+from banditarium.envs.rendering.scene import Scene, key, make_room
+from banditarium.envs.rendering.trace import Trace
+from banditarium.figures import BLUE, GREY, ORANGE, RED
+
+MOST_NODES_BY_DISTANCE = 200
+
+
+class GameScene(Scene):
+    def stage(self) -> None:
+        self.right.set(xlabel="round", ylabel="cumulative regret", xlim=(0, self.env.task.horizon))
+
+    def act(self, trace: Trace) -> None:
+        regrets = trace.column("cumulative_regret")
+        make_room(self.right, "y", [0, *regrets] if len(regrets) else [])
+        self.right.plot(trace.numbers, regrets, color=BLUE)
+
+
+class TwoPlayerScene(GameScene):
+    def stage(self) -> None:
+        super().stage()
+        self.left.set(xlabel="opponent's move", ylabel="own move", xlim=(-1, 1), ylim=(-1, 1))
+        entries = {"played": QUERY, "latest": LATEST}
+        if self.env.task.n_arms:
+            rows, columns = (payoffs := self.env.game.matrices[0]).shape
+            low, high = self.env.task.reward_range
+            self.left.imshow(payoffs, "gray", vmin=2 * low - high, vmax=high, aspect="auto")
+            self.left.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
+            self.left.locator_params(integer=True)
+            entries["lighter pays more"] = {"color": "0.8", "lw": 6}
+        key(self.left, entries)
+
+    def act(self, trace: Trace) -> None:
+        super().act(trace)
+        moves = [(np.ravel(r.obs["opponent"])[0], np.ravel(r.action)[0]) for r in trace.steps]
+        if moves:
+            counts = Counter(moves)
+            sizes = 16 * np.sqrt(list(counts.values()))
+            theirs, own = np.array(list(counts)).T
+            self.left.scatter(theirs, own, sizes, color=BLUE, edgecolors="white", lw=0.5)
+            self.left.plot(*moves[-1], **LATEST)
+
+
+class RoutingScene(GameScene):
+    def stage(self) -> None:
+        import networkx as nx
+
+        super().stage()
+        ends = self.env.game.network.ends.tolist()
+        graph: nx.Graph[int] = nx.Graph(map(tuple, ends))
+        is_small = len(graph) <= MOST_NODES_BY_DISTANCE
+        places = nx.kamada_kawai_layout(graph) if is_small else nx.spectral_layout(graph)
+        lines = np.array([[places[tail], places[head]] for tail, head in ends])
+        # The two directions of a street lie side by side.
+        across = (lines[:, 1] - lines[:, 0]) @ np.array([[0, 1], [-1, 0]])
+        across /= np.linalg.norm(across, axis=1, keepdims=True) + 1e-12
+        self._lines = lines + 0.02 * across[:, None]
+        driver = self.env.game.drivers[0]
+        self.left.plot(*np.array(list(places.values())).T, "o", color=GREY, ms=5)
+        self.left.plot(*np.array([places[driver.origin], places[driver.destination]]).T, **LATEST)
+        self.left.axis("off")
+        key(
+            self.left,
+            {"own route": {"color": RED, "lw": 3}, "width: congestion": {"color": ORANGE}},
+        )
+
+    def act(self, trace: Trace) -> None:
+        super().act(trace)
+        game, widths = self.env.game, np.full(len(self._lines), 0.5)
+        if trace.steps:
+            widths += 1.5 * np.minimum(game.flows / game.network.capacity, 3)
+        self.left.add_collection(
+            LineCollection(list(self._lines), colors=ORANGE, linewidths=widths)
+        )
+        if trace.steps:
+            driver = game.drivers[0]
+            route = self._lines[driver.links[driver.uses[trace.last.action] > 0]]
+            self.left.add_collection(LineCollection(list(route), colors=RED, linewidths=3))

@@ -1,0 +1,125 @@
+"""An objective and its queries; beside them the values, the budget, or the workers' timeline."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from banditarium.envs.rendering.scene import Scene, key, make_room
+from banditarium.envs.rendering.trace import Trace
+from banditarium.figures import BLUE, GREY, ORANGE, RED
+from banditarium.grids import covering
+
+QUERY: dict[str, Any] = {
+    "color": BLUE,
+    "marker": "o",
+    "ls": "",
+    "ms": 5,
+    "mec": "white",
+    "mew": 0.5,
+}
+CHEAP: dict[str, Any] = QUERY | {"color": ORANGE, "ms": 4}
+LATEST: dict[str, Any] = QUERY | {"color": RED, "ms": 8}
+FAILED: dict[str, Any] = {"color": "black", "marker": "x", "ls": "", "ms": 5}
+BEST: dict[str, Any] = {"color": BLUE, "lw": 1, "drawstyle": "steps-post"}
+SIDE = 40
+
+
+class ObjectiveScene(Scene):
+    """A user's function may be expensive, so only a named one is drawn behind the queries."""
+
+    def stage(self) -> None:
+        self._stage_objective()
+        key(self.left, {"query": QUERY, "latest": LATEST, "failed": FAILED})
+        self.right.set(xlabel="evaluations", ylabel="value", xlim=(0, 1.02 * self.env.task.horizon))
+        key(self.right, {"observed": QUERY, "best so far": BEST})
+
+    def act(self, trace: Trace) -> None:
+        if trace.steps:
+            self._draw_queries(trace, trace.numbers, np.ones(len(trace.steps), bool))
+
+    def _stage_objective(self) -> None:
+        task, ax = self.env.task, self.left
+        self._is_flat = task.dim == 1
+        for index, axis in enumerate("xy"[: task.dim]):
+            entry = task.bounds.ranges[index]
+            ax.set(**{f"{axis}scale": "log" if entry.log else "linear"})
+            ax.set(**{f"{axis}lim": (entry.low, entry.high), f"{axis}label": f"x[{index}]"})
+        if self._is_flat:
+            ax.set_ylabel("value")
+        if task.dim > 2:
+            ax.set_xlabel(f"x[0], of {task.dim} coordinates")
+        if task.dim > 2 or not self.env.source.is_cheap:
+            return
+        xs = task.to_natural(covering(task.dim, 5 * SIDE if self._is_flat else SIDE, SIDE**2))
+        values = np.array([self.env.problem.evaluate(x) for x in xs])
+        if self._is_flat:
+            ax.plot(xs[:, 0], values, color=GREY)
+        else:  # Levels by quantile show the peaks of a function with deep valleys too.
+            levels = np.unique(np.quantile(values, 1 - np.linspace(0, 1, 12) ** 1.5))
+            grid = [part.reshape(SIDE, SIDE) for part in (*xs.T, values)]
+            shades = [str(shade) for shade in np.linspace(0.6, 1.0, len(levels) - 1)]
+            ax.contourf(*grid, levels=levels, colors=shades)
+
+    def _draw_queries(self, trace: Trace, progress: Any, at_target: Any) -> None:
+        values = np.array([record.obs["value"][0] for record in trace.steps])
+        failed = trace.column("failed")
+        groups = [(~at_target & ~failed, CHEAP), (at_target & ~failed, QUERY), (failed, FAILED)]
+        self._draw_points(trace.column("x"), values, groups)
+        make_room(self.right, "y", values[~failed])
+        for chosen, style in groups:
+            self.right.plot(progress[chosen], values[chosen], **style)
+        self.right.plot(progress, trace.column("best_value"), **BEST)
+
+    def _draw_points(self, xs: Any, values: Any, groups: list[tuple[Any, dict[str, Any]]]) -> None:
+        heights = values if self._is_flat else xs[:, 1]
+        if self._is_flat:
+            make_room(self.left, "y", values[~groups[-1][0]])
+        for chosen, style in [*groups, (slice(-1, None), LATEST)]:
+            self.left.plot(xs[chosen, 0], heights[chosen], clip_on=self._is_flat, **style)
+
+
+class FidelityScene(ObjectiveScene):
+    def stage(self) -> None:
+        self._stage_objective()
+        key(self.left, {"target": QUERY, "cheaper": CHEAP, "latest": LATEST})
+        self.right.set(xlabel="budget spent", ylabel="value", xlim=(0, self.env.task.budget))
+        key(self.right, {"best at the target": BEST})
+
+    def act(self, trace: Trace) -> None:
+        if trace.steps:
+            self.right.axvspan(0, trace.last.info["spent"], color=GREY, alpha=0.12, linewidth=0)
+            self._draw_queries(trace, trace.column("spent"), trace.column("at_target"))
+
+
+class WorkersScene(ObjectiveScene):
+    def stage(self) -> None:
+        task = self.env.task
+        self._stage_objective()
+        key(self.left, {"finished": QUERY, "latest": LATEST, "failed": FAILED})
+        self.right.set(xlabel="time", ylabel="worker", xlim=(0, task.budget))
+        self.right.set_ylim(task.workers - 0.5, -0.5)
+        self.right.locator_params("y", integer=True)
+        states = {"finished": BLUE, "running": ORANGE, "failed": "black"}
+        key(self.right, {label: {"color": colour, "lw": 5} for label, colour in states.items()})
+
+    def act(self, trace: Trace) -> None:
+        running: dict[int, tuple[float, Any]] = {}
+        bars, results = [], []
+        for before, after in pairwise(trace.records):
+            running[before.obs["worker"]] = before.info["time"], after.info["x"]
+            for worker in running.keys() & after.obs["finished"].nonzero()[0].tolist():
+                (start, x), failed = running.pop(worker), bool(after.obs["failed"][worker])
+                end = after.info["ended_at"][worker]
+                bars.append((worker, start, end, "black" if failed else BLUE))
+                results.append((x, after.obs["value"][worker], failed))
+        now = trace.last.info["time"]
+        bars += [(worker, start, now, ORANGE) for worker, (start, _) in running.items()]
+        if bars:
+            workers, starts, ends, colours = zip(*bars, strict=True)
+            width = float(np.clip(130 / self.env.task.workers, 0.5, 14))
+            self.right.hlines(workers, starts, ends, colors=colours, linewidth=width)
+            self.right.plot(starts, workers, "|", color="white", ms=width, mew=1)
+        if results:
+            xs, values, failures = map(np.array, zip(*results, strict=True))
+            self._draw_points(xs, values, [(~failures, QUERY), (failures, FAILED)])
