@@ -1,0 +1,73 @@
+"""The base of the K-armed agents, each of which plays one run or a whole batch of them.
+
+Per-arm state has the shape (arms,) for one run and (arms, runs) for a batch, so one line of NumPy
+serves both. Arms come first because NumPy reduces across rows far faster than along short ones.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from banditarium.agent import Agent
+from banditarium.agents import ties
+from banditarium.arrays import Action, Array, Observation
+from banditarium.tasks import Task
+
+
+class ArmAgent(Agent):
+    """Keeps each arm's number of pulls and mean reward. A subclass writes `act`.
+
+    A class that sets `batched = True` in its own body promises to handle `task.runs`. Subclasses do
+    not inherit the promise, so `compare` plays yours one run at a time.
+
+    Attributes:
+        t: The number of rounds played.
+        counts: Pulls of each arm.
+        means: Mean reward of each arm; 0 before its first pull.
+    """
+
+    @classmethod
+    def plays(cls, task: Task) -> bool:
+        return task.n_arms > 0
+
+    def setup(self) -> None:
+        self.t = 0
+        self.counts, self.means = self.table(0.0), self.table(0.0)
+        self._size = self.task.runs or None
+        self._stride = self.task.runs[0] if self.task.runs else 1
+        self._offsets = np.arange(self._stride) if self.task.runs else 0
+
+    def update(self, action: Action, reward: Any, next_obs: Observation) -> None:
+        self.t += 1
+        cell = action * self._stride + self._offsets
+        counts, means = self.counts.ravel(), self.means.ravel()
+        counts[cell] = count = counts[cell] + 1
+        mean = means[cell]
+        means[cell] = mean = mean + (reward - mean) / count
+        self.learn(cell, reward, count, mean)
+
+    def learn(self, cell: Any, reward: Any, count: Any, mean: Any) -> None:
+        """Update further state. `cell` indexes the pulled arm in any table's `ravel()`.
+
+        `count` and `mean` are that arm's, with this reward included.
+        """
+
+    def recommend(self) -> Action:
+        """The arm pulled most often."""
+        return self.counts.argmax(axis=0)
+
+    def table(self, value: float) -> Array:
+        """A new entry for every arm."""
+        return np.full((self.task.n_arms, *self.task.runs), value)
+
+    def best(self, scores: Array) -> Action:
+        return ties.argmax(scores, self.rng)
+
+    def best_untried_first(self, scores: Array) -> Action:
+        if self.t < self.task.n_arms:
+            scores = np.where(self.counts == 0, np.inf, scores)
+        return ties.argmax(scores, self.rng)
+
+    def best_tried(self) -> Action:
+        """The arm with the highest mean reward."""
+        return np.where(self.counts > 0, self.means, -np.inf).argmax(axis=0)

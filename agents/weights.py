@@ -1,0 +1,50 @@
+"""Exponential weights: from log-weights to a drawn arm, and rewards scaled to [0, 1]."""
+
+from typing import Any
+
+import numpy as np
+
+from banditarium.arrays import Array
+
+# Longer sums are cheaper with np.cumsum; shorter ones, row by row over a batch.
+FEW_ARMS = 64
+
+
+def softmax(log_weights: Array) -> Array:
+    """Probabilities along the first axis. Weights stay in logs, so they never overflow."""
+    weights: Array = np.exp(log_weights - log_weights.max(axis=0))
+    weights /= weights.sum(axis=0)
+    return weights
+
+
+def draw(probabilities: Array, rng: np.random.Generator) -> Any:
+    """An arm for probabilities of shape (arms,), or one for each run for (arms, runs)."""
+    if probabilities.ndim == 1:
+        return int(probabilities[:-1].cumsum().searchsorted(rng.random(), side="right"))
+    left = rng.random(probabilities.shape[1:])
+    if len(probabilities) > FEW_ARMS:
+        return (probabilities[:-1].cumsum(axis=0) <= left).sum(axis=0)
+    arms = np.zeros(len(left), np.uint8)
+    for row in probabilities[:-1]:
+        left -= row
+        arms += (left >= 0).view(np.uint8)
+    return arms.astype(np.int64)
+
+
+class UnitScale:
+    """Maps rewards to [0, 1]: by the task's range or, without one, by the range seen so far."""
+
+    def __init__(self, reward_range: tuple[float, float] | None) -> None:
+        self._is_known = reward_range is not None
+        self.low: Any
+        self.high: Any
+        self.low, self.high = reward_range or (np.inf, -np.inf)
+
+    def widen(self, lowest: Any, highest: Any) -> None:
+        if not self._is_known:
+            self.low, self.high = np.minimum(self.low, lowest), np.maximum(self.high, highest)
+
+    def __call__(self, rewards: Any) -> Any:
+        """Noise can carry a reward past the range, so the result is clipped."""
+        span = self.high - self.low
+        return np.minimum(np.maximum((rewards - self.low) / (span + (span == 0)), 0.0), 1.0)

@@ -1,0 +1,131 @@
+"""KArmedBandit-v0 and AdBandit-v0"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from numpy.typing import ArrayLike
+
+from banditarium.arrays import Action, Array, Info, Observation
+from banditarium.envs.base import BanditEnv, Step, instance_stream
+from banditarium.envs.problems.arms import Arms, MeansRule
+from banditarium.envs.testbed import Testbed
+from banditarium.spaces import checked_arm
+from banditarium.tasks import ArmTask
+
+
+class KArmedBandit(BanditEnv):
+    """Pull one of K arms in each round.
+
+    Action: an arm, in `Discrete(K)`.
+    Observation: always 0.
+    Reward: a draw from the arm's distribution.
+    Info: `optimal`, `true_value`, `simple_regret`, and `cumulative_regret` against each round's
+    best arm. Where the means change, also `fixed_arm_regret` against the best single arm so far.
+
+    Args:
+        n_arms: 10, or as many as `means` or `rewards` has.
+        means: One for each arm; a table of rounds by arms; or a function `(rng, n_arms)` that
+            draws them. By default drawn at each reset, from N(0, 1) for Gaussian rewards,
+            U(0, 1) for Bernoulli and Gamma(2, 1) for Poisson.
+        rewards: "gaussian", "bernoulli", "poisson", or a frozen SciPy distribution for each arm.
+        noise: The standard deviation of Gaussian rewards.
+        horizon: The number of rounds: 1,000, or the rows of a table.
+        drift: The standard deviation of each mean's random step after every round.
+        randomize: Shuffle given arms at each reset.
+    """
+
+    scene = "arms:ArmsScene"
+    task: ArmTask
+
+    def __init__(
+        self,
+        n_arms: int | None = None,
+        *,
+        means: ArrayLike | MeansRule | None = None,
+        rewards: str | Sequence[Any] = "gaussian",
+        noise: float = 1.0,
+        horizon: int | None = None,
+        drift: float = 0.0,
+        randomize: bool = False,
+        instance_seed: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__(instance_seed, render_mode)
+        self.arms = arms = Arms(n_arms, means, rewards, noise, horizon, drift, randomize)
+        self._set_task(
+            ArmTask(
+                action_space=Discrete(arms.n_arms),
+                observation_space=Discrete(1),
+                n_arms=arms.n_arms,
+                horizon=arms.horizon,
+                reward_family=arms.rewards.name,
+                reward_range=arms.rewards.reward_range,
+                noise=arms.rewards.noise,
+            )
+        )
+
+    @property
+    def means(self) -> Array:
+        """The true means of the coming round. For the experimenter, not for agents."""
+        return self._testbed.means[:, 0].copy()
+
+    def recommendation_regret(self, action: Action) -> float:
+        return float(self._testbed.shortfall(checked_arm(action, self.arms.n_arms)))
+
+    def regret_bound(self) -> float | None:
+        """Lai and Robbins (1985): the sum of gap / KL(arm || best arm) over the worse arms.
+
+        The bound holds for one instance of fixed means. Averaged over random ones it is infinite.
+        """
+        arms = self.arms
+        if not arms.is_stationary or (arms.table is None and self.instance_seed is None):
+            return None
+        means = arms.draw(instance_stream(0, self.instance_seed))[0]
+        worse = means[means < means.max()]
+        divergences = arms.rewards.divergence(worse, means.max())
+        return None if divergences is None else float(np.sum((means.max() - worse) / divergences))
+
+    def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
+        self._testbed = Testbed(self.arms, [instance_rng], self._noise_rng, None)
+        return 0, self._testbed.first_info()
+
+    def _step(self, action: Action) -> Step:
+        arms, testbed = self.arms, self._testbed
+        reward, info = testbed.pull(checked_arm(action, arms.n_arms))
+        return 0, reward, testbed.round == arms.horizon, False, info
+
+
+def click_rates(rng: np.random.Generator, n_arms: int) -> Array:
+    """About 2% on average, with the best of 250 near 8%."""
+    return rng.beta(2, 98, n_arms)
+
+
+class AdBandit(KArmedBandit):
+    """Show one of 250 ads to each of a million visitors; a click pays 1.
+
+    A preset of `KArmedBandit`, with Bernoulli rewards and click rates drawn from Beta(2, 98).
+    """
+
+    def __init__(
+        self,
+        n_arms: int | None = None,
+        *,
+        means: ArrayLike | MeansRule = click_rates,
+        horizon: int = 10**6,
+        drift: float = 0.0,
+        randomize: bool = False,
+        instance_seed: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__(
+            250 if n_arms is None and callable(means) else n_arms,
+            means=means,
+            rewards="bernoulli",
+            horizon=horizon,
+            drift=drift,
+            randomize=randomize,
+            instance_seed=instance_seed,
+            render_mode=render_mode,
+        )

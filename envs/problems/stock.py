@@ -1,0 +1,29 @@
+"""Draws from a frozen SciPy distribution, fetched in bulk."""
+
+from typing import Any
+
+import numpy as np
+
+from banditarium.arrays import Array
+
+LARGEST_REFILL = 4096
+
+
+class Stock:
+    """One call of SciPy's `rvs` costs as much as thousands of draws, so draws are kept in stock."""
+
+    def __init__(self, distribution: Any, rng: np.random.Generator) -> None:
+        self._distribution, self._rng = distribution, rng
+        self._draws: Array = np.empty(0)
+        self._used = 0
+
+    def one(self) -> float:
+        return float(self.many(1)[0])
+
+    def many(self, count: int) -> Array:
+        if self._used + count > len(self._draws):
+            size = max(count, min(64 + 4 * len(self._draws), LARGEST_REFILL))
+            self._draws = np.asarray(self._distribution.rvs(size, random_state=self._rng), float)
+            self._used = 0
+        self._used += count
+        return self._draws[self._used - count : self._used]
