@@ -1,0 +1,146 @@
+"""The labelled environments and agents of a comparison, and sweeps over their keywords."""
+
+import copy
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from banditarium import checks
+from banditarium.agent import Agent, brief
+from banditarium.errors import SettingError
+
+
+class Swept(NamedTuple):
+    """An entry's place in a parameter study: its curve, and its value on the x axis."""
+
+    curve: str
+    parameter: str
+    value: float
+
+
+@dataclass(frozen=True)
+class AgentEntry:
+    label: str
+    agent: Agent
+    swept: Swept | None = None
+
+
+@dataclass(frozen=True)
+class EnvEntry:
+    """`source` is an id, a function that makes an environment, or an environment to copy."""
+
+    label: str
+    source: str | Callable[..., gym.Env[Any, Any]] | gym.Env[Any, Any]
+    keywords: dict[str, Any] = field(default_factory=dict)
+    swept: Swept | None = None
+
+    def make(self) -> gym.Env[Any, Any]:
+        if isinstance(self.source, str):
+            return gym.make(self.source, **self.keywords)
+        if callable(self.source):
+            return self.source(**self.keywords)
+        return copy.deepcopy(self.source)
+
+
+def sweep(target: str | Callable[..., Agent], /, **keywords: Any) -> list[Any]:
+    """One agent, or one environment, for each combination of the keywords given as lists.
+
+    `sweep(UCB, c=[1, 2, 4])` goes among `compare`'s agents, and
+    `sweep("MultiFidelityBandit-v0", budget=[10, 20])` among its environments. The first list is
+    the x axis of `plot("study")`. A keyword whose one value is a list needs wrapping in another.
+    """
+    varied = {name: list(values) for name, values in keywords.items() if _is_series(values)}
+    if not varied or not all(varied.values()):
+        raise checks.refusal("sweep's keywords", keywords, "at least one non-empty list of values")
+    parameter = next(iter(varied))
+    name = target if isinstance(target, str) else getattr(target, "__name__", "agent")
+    entries: list[Any] = []
+    for values in itertools.product(*varied.values()):
+        chosen = keywords | dict(zip(varied, values, strict=True))
+        others = {key: value for key, value in chosen.items() if key != parameter}
+        try:
+            swept = Swept(_call_text(name, others), parameter, float(chosen[parameter]))
+        except (TypeError, ValueError):
+            swept = None
+        if isinstance(target, str):
+            entries.append(EnvEntry(_call_text(name, chosen), target, chosen, swept))
+        else:
+            entries.append(AgentEntry(_call_text(name, chosen), target(**chosen), swept))
+    return entries
+
+
+def agent_entries(agents: Any) -> list[AgentEntry]:
+    """From an agent, a list of agents and sweeps, or a dict from label to agent."""
+    entries = []
+    for label, agent in _flattened(agents):
+        if isinstance(agent, Agent):
+            name = getattr(agent, "name", None)
+            agent = AgentEntry(name if isinstance(name, str) else repr(agent), agent)
+        if not isinstance(agent, AgentEntry):
+            raise checks.refusal("each agent", agent, "an instance of a subclass of Agent")
+        entries.append(agent if label is None else replace(agent, label=label))
+    return _distinct("agents", entries)
+
+
+def env_entries(envs: Any, shared: Mapping[str, Any]) -> list[EnvEntry]:
+    """From an id, an (id, keywords) pair, a function, an environment, or a list or dict."""
+    entries = []
+    for label, env in _flattened(envs):
+        if _is_pair(env):
+            env = EnvEntry(_call_text(env[0], env[1]), env[0], dict(env[1]))
+        elif isinstance(env, gym.Env):
+            if shared:
+                raise SettingError("env_kwargs cannot change an environment that is already made")
+            env = EnvEntry(env.spec.id if env.spec else type(env.unwrapped).__name__, env)
+        elif isinstance(env, str) or callable(env):
+            env = EnvEntry(env if isinstance(env, str) else getattr(env, "__name__", "env"), env)
+        if not isinstance(env, EnvEntry):
+            raise checks.refusal("each env", env, "an id, an (id, keywords) pair or a function")
+        label = env.label if label is None else label
+        entries.append(replace(env, label=label, keywords={**shared, **env.keywords}))
+    return _distinct("env", entries)
+
+
+def _flattened(items: Any, label: str | None = None) -> Iterable[tuple[str | None, Any]]:
+    if isinstance(items, Mapping):
+        for key, item in items.items():
+            yield from _flattened(item, str(key))
+    elif isinstance(items, Iterable) and not isinstance(items, str) and not _is_pair(items):
+        for item in items:
+            yield from _flattened(item)
+    else:
+        yield label, items
+
+
+def _distinct(name: str, entries: list[Any]) -> list[Any]:
+    """Number the labels that repeat."""
+    if not entries:
+        raise checks.refusal(name, entries, "at least one")
+    taken: Counter[str] = Counter()
+    result = []
+    for entry in entries:
+        label = entry.label
+        while taken[label]:
+            taken[entry.label] += 1
+            label = f"{entry.label} ({taken[entry.label]})"
+        taken[label] += 1
+        result.append(replace(entry, label=label))
+    return result
+
+
+def _is_pair(item: Any) -> bool:
+    is_two = isinstance(item, tuple | list) and len(item) == 2
+    return is_two and isinstance(item[0], str) and isinstance(item[1], Mapping)
+
+
+def _is_series(values: Any) -> bool:
+    return isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+
+
+def _call_text(name: str, keywords: Mapping[str, Any]) -> str:
+    arguments = ", ".join(f"{key}={brief(value)}" for key, value in keywords.items())
+    return f"{name}({arguments})" if arguments else name

@@ -1,0 +1,76 @@
+"""The unit of work of a comparison: some runs of one agent on one environment."""
+
+import copy
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+
+from banditarium.agent import Agent
+from banditarium.blas import one_thread
+from banditarium.experiments.curves import Curves
+from banditarium.experiments.entries import AgentEntry, EnvEntry
+from banditarium.experiments.episode import play_runs
+from banditarium.tasks import Task
+
+BATCH_CELLS = 20_000  # Arms times runs: a batch's tables then stay in the processor's cache.
+FEWEST_BATCHED_RUNS = 6  # Fewer are faster one at a time.
+
+# Runs seed the global random state and read the process's CPU clock, so threads take turns.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """An agent on an environment. `batch` runs are played at once; 1 if they cannot be."""
+
+    env: EnvEntry
+    agent: AgentEntry
+    seed: int
+    dense: int
+    batch: int
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.env.label, self.agent.label
+
+
+def batch_size(env: EnvEntry, task: Task, agent: Agent, runs: int) -> int:
+    """It depends on the settings alone, never on the number of jobs, since it shapes the noise."""
+    is_vectorised = isinstance(env.source, str) and _spec(env.source).vector_entry_point
+    if not is_vectorised or not vars(type(agent)).get("batched") or "render_mode" in env.keywords:
+        return 1
+    batches = -(-runs * task.n_arms // BATCH_CELLS)
+    size = -(-runs // batches)
+    return size if size >= FEWEST_BATCHED_RUNS else 1
+
+
+def run_job(pairing: Pairing, runs: range) -> tuple[list[Curves], BaseException | None]:
+    """The finished runs, and what stopped the rest, if anything did."""
+    finished: list[Curves] = []
+    try:
+        with _ONE_AT_A_TIME, one_thread:
+            env = _make(pairing, len(runs))
+            try:
+                for start in range(0, len(runs), pairing.batch):
+                    agent, label = copy.deepcopy(pairing.agent.agent), pairing.agent.label
+                    part = runs[start : start + pairing.batch]
+                    finished.append(play_runs(env, agent, label, pairing.seed, part, pairing.dense))
+            finally:
+                env.close()
+    except (Exception, KeyboardInterrupt) as error:
+        return finished, error
+    return finished, None
+
+
+def _make(pairing: Pairing, runs: int) -> Any:
+    if pairing.batch == 1:
+        return pairing.env.make()
+    assert isinstance(pairing.env.source, str)
+    return gym.make_vec(_spec(pairing.env.source), runs, **pairing.env.keywords)
+
+
+def _spec(env_id: str) -> gym.envs.registration.EnvSpec:
+    name = env_id.rpartition(":")[2]
+    return gym.spec(name if name in gym.registry else f"{name}-v0")

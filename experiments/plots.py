@@ -1,0 +1,139 @@
+"""Results as Matplotlib figures."""
+
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, PercentFormatter
+
+from banditarium import checks
+from banditarium.errors import SettingError
+from banditarium.experiments.bands import Band, aligned, mean_band, median_band
+from banditarium.experiments.results import Results
+from banditarium.figures import GREY, PALETTE, Picture, plain, tidy
+
+X_AXES = {
+    "multi-fidelity": ("spent", "cost spent"),
+    "multi-worker": ("time", "time"),
+    "continuous": ("step", "evaluations"),
+}
+Y_LABELS = {"reward": "average reward", "optimal": "share of optimal pulls"}
+BY_MEDIAN = {"simple_regret", "best_value"}
+LINE_STYLES = ["-", "--", ":", "-."]
+PANEL_SIZE = 6.4, 4.2
+
+
+def plot(
+    results: Results, kind: str | None, env: str | Collection[str] | None, ax: Axes | None
+) -> Figure:
+    envs = results.envs if env is None else [env] if isinstance(env, str) else list(env)
+    for label in envs:
+        checks.choice("env", label, results.envs)
+    if not envs:
+        raise SettingError("there is no finished run to plot")
+    is_env_study = kind == "study" and all(results.manifest.envs[label].swept for label in envs)
+    groups = [envs] if is_env_study else [[label] for label in envs]
+    for panel, group in zip(_panels(len(groups), ax), groups, strict=True):
+        if kind == "study":
+            _study(panel, results, group, is_env_study)
+        else:
+            _curves(panel, results, group[0], kind or results.ranking_metric(group[0]))
+    figure = panel.get_figure(root=True)
+    assert figure is not None
+    return figure
+
+
+def _panels(count: int, ax: Axes | None) -> list[Axes]:
+    if ax is not None:
+        if count > 1:
+            raise SettingError(f"ax takes one panel, but there are {count}: choose one with env=")
+        return [ax]
+    columns = min(count, 2)
+    rows = math.ceil(count / columns)
+    figure = Picture(PANEL_SIZE[0] * columns, PANEL_SIZE[1] * rows)
+    return [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def _curves(ax: Axes, results: Results, env: str, metric: str) -> None:
+    record, agents = results.manifest.envs[env], results.agents(env)
+    checks.choice("kind", metric, [*results.blocks[env, agents[0]][0].metrics, "study"])
+    axis, x_label = X_AXES.get(record.family, ("step", "round"))
+    summarised = median_band if metric in BY_MEDIAN else mean_band
+    bands = {
+        agent: summarised(*aligned(results.blocks[env, agent], metric, axis)) for agent in agents
+    }
+    # An agent keeps its colour from one panel to the next.
+    lines = _draw(ax, bands, list(results.manifest.agents))
+    centres = np.concatenate([band.centre for band in bands.values()])
+    positive = centres[np.isfinite(centres) & (centres > 0)]
+    if metric == "simple_regret" and len(positive):
+        ax.set_yscale("log")
+        ax.set_ylim(positive.min() / 2, positive.max() * 2)
+    if metric == "optimal":
+        ax.set_ylim(0, 1)
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if metric == "cumulative_regret" and record.regret_bound:
+        x = bands[agents[0]].x
+        (line,) = ax.plot(x, record.regret_bound * np.log(x), "--", color=GREY, linewidth=1.2)
+        lines["Lai-Robbins bound (asymptotic)"] = line
+    ax.set_xlim(0, max(band.x[-1] for band in bands.values()))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    name = Y_LABELS.get(metric, metric.replace("_", " "))
+    _label(ax, env, x_label, f"{name} (median)" if metric in BY_MEDIAN else name, lines)
+
+
+def _study(ax: Axes, results: Results, envs: list[str], over_envs: bool) -> None:
+    """The final result against the swept parameter, with a line for each sweep."""
+    manifest, metric = results.manifest, results.ranking_metric(envs[0])
+    points: dict[str, list[tuple[float, ...]]] = defaultdict(list)
+    parameters: dict[str, None] = {}
+    for env in envs:
+        for agent in results.agents(env):
+            swept = (manifest.envs[env] if over_envs else manifest.agents[agent]).swept
+            if swept is None:
+                continue
+            values = results.finals(env, agent, metric)[1]
+            summarised = median_band if metric in BY_MEDIAN else mean_band
+            band = summarised(np.array([swept.value]), values[None])
+            curve = f"{agent}, {swept.curve}" if over_envs else f"{swept.curve}: {swept.parameter}"
+            is_alone = len({manifest.envs[label].swept[0] for label in envs if over_envs}) == 1  # type: ignore[index]
+            points[agent if is_alone else curve].append(tuple(float(part[0]) for part in band))
+            parameters[swept.parameter] = None
+    if not points:
+        raise SettingError('plot("study") needs agents or environments from a numeric sweep')
+    bands = {curve: Band(*np.array(sorted(rows)).T) for curve, rows in points.items()}
+    lines = _draw(ax, bands, list(bands), marker="o", markersize=4)
+    xs = np.concatenate([band.x for band in bands.values()])
+    if xs.min() > 0 and xs.max() >= 8 * xs.min():
+        ax.set_xscale("log", base=2)
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
+    title = manifest.envs[envs[0]].settings.partition("(")[0] if over_envs else envs[0]
+    name = "final " + metric.replace("_", " ")
+    _label(
+        ax, title, ", ".join(parameters), f"{name} (median)" if metric in BY_MEDIAN else name, lines
+    )
+
+
+def _draw(ax: Axes, bands: dict[str, Band], order: list[str], **style: Any) -> dict[str, Any]:
+    lines = {}
+    for label, band in bands.items():
+        dashes, hue = divmod(order.index(label), len(PALETTE))
+        colour, dash = PALETTE[hue], LINE_STYLES[dashes % len(LINE_STYLES)]
+        (lines[label],) = ax.plot(band.x, band.centre, dash, color=colour, linewidth=1.5, **style)
+        ax.fill_between(band.x, band.low, band.high, color=colour, alpha=0.15, linewidth=0)
+    return lines
+
+
+def _label(ax: Axes, title: str, x_label: str, y_label: str, lines: dict[str, Any]) -> None:
+    tidy(ax).set(
+        title=plain(textwrap.fill(title, 60)), xlabel=plain(x_label), ylabel=plain(y_label)
+    )
+    ax.grid(alpha=0.2)
+    for label, line in lines.items():
+        line.set_label(plain(label))
+    ax.legend(lines.values(), map(plain, lines), frameon=False, fontsize="small")

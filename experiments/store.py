@@ -1,0 +1,153 @@
+"""A results folder: `manifest.json`, and a folder of pieces for each agent on each environment."""
+
+import os
+import platform
+import re
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from banditarium.errors import StorageError
+from banditarium.experiments.curves import Curves
+from banditarium.experiments.entries import AgentEntry, EnvEntry
+from banditarium.experiments.files import write_atomically
+from banditarium.experiments.fingerprint import fingerprint, own_code
+from banditarium.experiments.manifest import Manifest, PairRecord
+from banditarium.experiments.pieces import read_piece, write_piece
+from banditarium.experiments.results import Results
+
+MANIFEST = "manifest.json"
+
+
+def load(folder: str | os.PathLike[str]) -> Results:
+    """Read the results that `compare(..., out=folder)` stored, finished or not."""
+    path = Path(folder)
+    manifest = _read_manifest(path)
+    if manifest is None:
+        raise StorageError(f"{path} holds no results: it has no {MANIFEST}")
+    return Results(manifest, {(p.env, p.agent): _read_pair(path, p) for p in manifest.pairs})
+
+
+class Store:
+    """Opens a folder for a comparison. It may add agents, environments and runs to the same one.
+
+    Anything that would change numbers already there is refused before a byte is written.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        wanted: Manifest,
+        envs: list[EnvEntry],
+        agents: list[AgentEntry],
+    ) -> None:
+        self._folder = Path(folder)
+        wanted = _signed(wanted, envs, agents)
+        self._pairs = {(pair.env, pair.agent): pair for pair in wanted.pairs}
+        stored = _read_manifest(self._folder)
+        if stored is None and any(self._folder.glob("*/*.*.parquet")):
+            raise StorageError(f"{self._folder} holds pieces but no {MANIFEST}: use another folder")
+        merged = wanted if stored is None else self._merged(self._in_use(stored), wanted)
+        if merged != stored:
+            write_atomically(self._folder / MANIFEST, merged.to_json().encode())
+
+    def read(self, key: tuple[str, str]) -> list[Curves]:
+        return _read_pair(self._folder, self._pairs[key])
+
+    def write(self, key: tuple[str, str], blocks: list[Curves]) -> None:
+        write_piece(self._folder / self._pairs[key].folder, blocks)
+
+    def _in_use(self, stored: Manifest) -> Manifest:
+        """Without the pairs that have no piece, which stand in nobody's way."""
+        pairs = [p for p in stored.pairs if any((self._folder / p.folder).glob("*.parquet"))]
+        return replace(
+            stored,
+            envs={pair.env: stored.envs[pair.env] for pair in pairs},
+            agents={pair.agent: stored.agents[pair.agent] for pair in pairs},
+            pairs=pairs,
+        )
+
+    def _merged(self, stored: Manifest, wanted: Manifest) -> Manifest:
+        if not stored.pairs:
+            return wanted
+        if (stored.seed, stored.dense) != (wanted.seed, wanted.dense):
+            self._refuse(f"seed={stored.seed} and dense={stored.dense}", stored.pairs)
+        for label, env in wanted.envs.items():
+            if (old_env := stored.envs.get(label, env)).fingerprint != env.fingerprint:
+                reason = f"{label!r} with other settings or code ({old_env.settings})"
+                self._refuse(reason, [pair for pair in stored.pairs if pair.env == label])
+        for label, agent in wanted.agents.items():
+            if (old_agent := stored.agents.get(label, agent)).fingerprint != agent.fingerprint:
+                reason = f"{label!r} with other settings or code ({old_agent.settings})"
+                self._refuse(reason, [pair for pair in stored.pairs if pair.agent == label])
+        pairs = {(pair.env, pair.agent): pair for pair in stored.pairs}
+        for key, new in self._pairs.items():
+            old = pairs.get(key, new)
+            if max(old.batch, new.batch) > 1 and old.runs != new.runs:
+                self._refuse(f"{new.agent!r} with runs={old.runs}, which shapes its batches", [old])
+            pairs[key] = replace(new, runs=max(old.runs, new.runs))
+        envs, agents = stored.envs | wanted.envs, stored.agents | wanted.agents
+        order = list(self._pairs)
+        in_order = sorted(pairs, key=lambda key: order.index(key) if key in order else len(order))
+        return replace(wanted, envs=envs, agents=agents, pairs=[pairs[key] for key in in_order])
+
+    def _refuse(self, reason: str, pairs: list[PairRecord]) -> None:
+        folders = ", ".join(str(self._folder / pair.folder) for pair in pairs)
+        raise StorageError(
+            f"{self._folder} already holds results of {reason}. Choose another folder or label, "
+            f"or delete those results: {folders}"
+        )
+
+
+def _signed(manifest: Manifest, envs: list[EnvEntry], agents: list[AgentEntry]) -> Manifest:
+    """With the fingerprints, folders and versions that only a stored comparison needs."""
+    env_records = {
+        env.label: replace(
+            manifest.envs[env.label],
+            fingerprint=fingerprint(own_code(), env.source, env.keywords, _files_named(env)),
+        )
+        for env in envs
+    }
+    agent_records = {
+        agent.label: replace(manifest.agents[agent.label], fingerprint=fingerprint(agent.agent))
+        for agent in agents
+    }
+
+    def with_folder(pair: PairRecord) -> PairRecord:
+        records = env_records[pair.env].fingerprint, agent_records[pair.agent].fingerprint
+        digest = fingerprint(
+            pair.env, pair.agent, records, manifest.seed, manifest.dense, pair.batch
+        )
+        name = re.sub(r"[^A-Za-z0-9]+", "-", pair.agent)[:40].strip("-")
+        return replace(pair, folder=f"{name or 'agent'}-{digest[:10]}")
+
+    packages = ["banditarium", "gymnasium", "numpy", "scipy"]
+    return replace(
+        manifest,
+        envs=env_records,
+        agents=agent_records,
+        pairs=list(map(with_folder, manifest.pairs)),
+        versions={"python": platform.python_version()} | {name: version(name) for name in packages},
+    )
+
+
+def _files_named(env: EnvEntry) -> list[bytes]:
+    """A catalogue or a network that has been edited makes another environment."""
+    paths = [value for value in env.keywords.values() if isinstance(value, str | os.PathLike)]
+    return [Path(path).read_bytes() for path in paths if os.path.isfile(path)]  # noqa: PTH113
+
+
+def _read_manifest(folder: Path) -> Manifest | None:
+    path = folder / MANIFEST
+    return Manifest.from_json(path.read_bytes(), path) if path.is_file() else None
+
+
+def _read_pair(folder: Path, pair: PairRecord) -> list[Curves]:
+    """In order, and each run once, even if two comparisons wrote here at the same time."""
+    pieces = [read_piece(path) for path in (folder / pair.folder).glob("*.parquet")]
+    blocks, first = [], 0
+    for block in sorted((block for piece in pieces for block in piece), key=lambda b: b.runs.start):
+        if first < block.runs.stop and block.runs.start < pair.runs:
+            blocks.append(block.only(range(first, pair.runs)))
+            first = block.runs.stop
+    return [block for block in blocks if block.runs]
