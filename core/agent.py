@@ -4,6 +4,7 @@ import inspect
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def brief(value: object) -> str:
     return type(value).__name__ if " at 0x" in text else text
 
 
-def _built_in(base: type) -> Iterator[type[Agent]]:
+def _built_in(base: Any) -> Iterator[type[Agent]]:
     for agent in base.__subclasses__():
         if agent.__module__.startswith("banditarium.agents.") and not inspect.isabstract(agent):
             yield agent

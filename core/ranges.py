@@ -58,9 +58,10 @@ class Range:
 
     def encode(self, value: Array) -> Array:
         """From natural units to [-1, 1]."""
+        share: Array = (value - self.low) / (self.high - self.low)
         if self.log:
-            return 2 * np.log(value / self.low) / math.log(self.high / self.low) - 1
-        return 2 * (value - self.low) / (self.high - self.low) - 1
+            share = np.log(value / self.low) / math.log(self.high / self.low)
+        return 2 * share - 1
 
 
 class Coordinates:

@@ -11,11 +11,14 @@ from banditarium.arrays import Array, Point
 from banditarium.ranges import Coordinates
 from banditarium.tasks import BoxTask, Task
 
-FAR_CANDIDATES = 128
-NEAR_CANDIDATES = 64
+FAR_CANDIDATES = 96
+NEAR_CANDIDATES = 40
 ANCHORS = 5
 CLIMBERS = 6
 STEPS = 3
+
+_EACH_NEAR = np.arange(NEAR_CANDIDATES)
+_RADII = np.geomspace(0.01, 0.5, NEAR_CANDIDATES)[:, None]  # In lengthscales.
 
 
 class Domain(Protocol):
@@ -51,7 +54,6 @@ class Box:
     def __init__(self, bounds: Coordinates, rng: np.random.Generator) -> None:
         self._bounds, self._dim, self._rng = bounds, len(bounds), rng
         self._summits = np.empty((0, self._dim))
-        self._radii = np.geomspace(0.01, 0.5, NEAR_CANDIDATES)[:, None]
 
     def design(self, count: int) -> Array:
         return latin_hypercube(count, self._dim, self._rng)
@@ -65,7 +67,7 @@ class Box:
         far = scores[:FAR_CANDIDATES].argsort()[-CLIMBERS // 2 :]
         near = scores[FAR_CANDIDATES:].argsort()[-CLIMBERS // 2 :] + FAR_CANDIDATES
         starts = candidates[np.concatenate([far, near])]
-        summits, heights = climb(acquisition, starts, lengths, STEPS + self._dim // 3)
+        summits, heights = climb(acquisition, starts, lengths, STEPS + self._dim // 4)
         if self._bounds.rounds:  # Rounding can undo a climb, so the starts compete again.
             summits = np.concatenate([self._bounds.snap(summits), starts])
             heights = acquisition(summits)
@@ -79,8 +81,8 @@ class Box:
         anchors = posterior.points[posterior.fitted().argsort()[-ANCHORS:], : self._dim]
         if not len(anchors):
             anchors = far[:ANCHORS]
-        near = self._rng.standard_normal((NEAR_CANDIDATES, self._dim)) * (self._radii * lengths)
-        near += anchors[np.arange(NEAR_CANDIDATES) % len(anchors)]
+        near = self._rng.standard_normal((NEAR_CANDIDATES, self._dim)) * (_RADII * lengths)
+        near += anchors.take(_EACH_NEAR, axis=0, mode="wrap")
         candidates = np.concatenate([far, _inside(near), anchors, self._summits])
         return self._bounds.snap(candidates) if self._bounds.rounds else candidates
 
@@ -95,7 +97,7 @@ def climb(
     points, metric = starts.copy(), lengths * lengths
     heights, slopes = acquisition.with_gradient(points)
     rates = 0.15 / np.sqrt((slopes * slopes) @ metric + 1e-200)
-    for _ in range(steps):
+    for _ in range(steps - 1):
         trials = _inside(points + rates[:, None] * metric * slopes)
         trial_heights, trial_slopes = acquisition.with_gradient(trials)
         moves = trials - points
@@ -107,7 +109,11 @@ def climb(
         np.copyto(points, trials, where=better[:, None])
         np.copyto(slopes, trial_slopes, where=better[:, None])
         np.maximum(heights, trial_heights, out=heights)
-    return points, heights
+    # The last step needs no gradient.
+    trials = _inside(points + rates[:, None] * metric * slopes)
+    trial_heights = acquisition(trials)
+    np.copyto(points, trials, where=(trial_heights > heights)[:, None])
+    return points, np.maximum(heights, trial_heights)
 
 
 def latin_hypercube(count: int, dim: int, rng: np.random.Generator) -> Array:

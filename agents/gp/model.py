@@ -20,6 +20,7 @@ from banditarium.kernels import Kernel
 from banditarium.tasks import Prior
 
 MAX_POINTS = 10_000
+SAMPLE_FEATURES = 1_024
 OUTLIER_SPANS = 10.0
 
 
@@ -139,7 +140,7 @@ class GaussianProcess:
     def sample(self, seed: int | np.random.Generator | None = None) -> Callable[[ArrayLike], Array]:
         """One whole function from the posterior, to be called on any points."""
         posterior, dim = self.posterior, self._dataset.dim
-        sample = posterior.sample(np.random.default_rng(seed))
+        sample = posterior.sample(np.random.default_rng(seed), SAMPLE_FEATURES)
         return lambda points: posterior.prior.mean + sample(_as_rows(points, dim))
 
     def log_likelihood(self) -> float:

@@ -16,7 +16,7 @@ from banditarium.kernels import Kernel
 from banditarium.kernels.base import Draw
 from banditarium.tasks import Prior
 
-SAMPLE_FEATURES = 256
+FEATURES_PER_AXIS, FEWEST_FEATURES, MOST_FEATURES = 24, 128, 256
 
 MomentPullback: TypeAlias = Callable[[Array | float, Array | float], Array]
 """Maps (a, b), each a number or of shape (m, 1), to the gradient of a * mean + b * std, (m, d)."""
@@ -92,11 +92,14 @@ class Posterior:
         """The mean at `points`, less the prior mean."""
         return self.residuals - self.prior.noise**2 / self.counts * self.weights
 
-    def sample(self, rng: np.random.Generator) -> Sample:
+    def sample(self, rng: np.random.Generator, features: int | None = None) -> Sample:
         """A whole function, by Matheron's rule: a prior draw, corrected exactly by the data."""
-        draw = self.kernel.draw(rng, self.points.shape[1], SAMPLE_FEATURES)
+        dim = self.points.shape[1]
+        # Fresh features in every sample keep its mean and covariance exact, however few they are.
+        features = features or min(max(FEATURES_PER_AXIS * dim, FEWEST_FEATURES), MOST_FEATURES)
+        draw = self.kernel.draw(rng, dim, features, np.float32)
         noise = self.prior.noise * rng.standard_normal(len(self.counts)) / np.sqrt(self.counts)
-        misfit = self.residuals - noise - draw(self.points.astype(np.float32))
+        misfit = self.residuals - noise - draw(self.points)
         return Sample(draw, Draw(self.kernel.centred_on(self.points), self._solve(misfit)))
 
     def observe(self, row: int, point: Point, value: float) -> Posterior:
@@ -152,9 +155,9 @@ class Sample:
     correction: Draw
 
     def __call__(self, points: Array) -> Array:
-        return self.prior_draw(points.astype(np.float32)) + self.correction(points)
+        return self.prior_draw(points) + self.correction(points)
 
     def with_gradient(self, points: Array) -> tuple[Array, Array]:
-        prior, prior_gradient = self.prior_draw.with_gradient(points.astype(np.float32))
+        prior, prior_gradient = self.prior_draw.with_gradient(points)
         correction, gradient = self.correction.with_gradient(points)
         return prior + correction, prior_gradient + gradient

@@ -100,7 +100,8 @@ class SparseProcess:
             return points
         gram = self.prior.kernel(points, points)
         _, pivots, rank, _ = dpstrf(gram, tol=self._threshold(points))
-        return points.take(pivots[: min(rank, self._max_points)] - 1, axis=0)
+        basis: Array = points[pivots[: min(rank, self._max_points)] - 1]
+        return basis
 
     def _regress(self, rows: Rows) -> tuple[Array, Array]:
         """The weights' posterior mean, and a matrix F with covariance F @ F.T."""

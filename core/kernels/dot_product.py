@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class Polynomial(Kernel):
 
         return basis
 
-    def random_features(self, rng: np.random.Generator, dim: int, count: int) -> Basis:
+    def random_features(self, rng: np.random.Generator, dim: int, count: int, dtype: Any) -> Basis:
         """Each feature is a product of `degree` random planes."""
         size = self.variance ** (0.5 / self.degree)
 

@@ -14,8 +14,6 @@ from banditarium import checks
 from banditarium.arrays import Array
 from banditarium.kernels.base import Basis, Kernel, Pullback, Sensitivity, check_axes, selection
 
-KINDS: list[np.dtype[Any]] = [np.dtype(np.float32), np.dtype(np.float64)]
-
 
 class Stationary(Kernel):
     """k(a, b) = variance * profile(r), with r the distance in lengthscales.
@@ -63,22 +61,18 @@ class Stationary(Kernel):
 
         return basis
 
-    def random_features(self, rng: np.random.Generator, dim: int, count: int) -> Basis:
+    def random_features(self, rng: np.random.Generator, dim: int, count: int, dtype: Any) -> Basis:
         projection = self._projection(dim)
         frequencies = projection @ rng.standard_normal((projection.shape[1], count))
         if math.isfinite(self.smoothness):
             frequencies *= np.sqrt(self.smoothness / rng.standard_gamma(self.smoothness, count))
-        phases = 2 * math.pi * rng.random(count)
+        omega = frequencies.astype(dtype)
+        phases = rng.random(count).astype(dtype) * (2 * math.pi)
         amplitude = math.sqrt(2 * self.variance)
-        # Features follow the precision of their input: float32 cosines are ten times faster.
-        waves: dict[object, tuple[Array, Array]] = {
-            kind: (frequencies.astype(kind), phases.astype(kind)) for kind in KINDS
-        }
 
         def basis(x: Array) -> tuple[Array, Pullback]:
-            omega, phase = waves[x.dtype]
-            angles = x @ omega
-            angles += phase
+            angles = x.astype(dtype, copy=False) @ omega
+            angles += phases
             values = np.cos(angles)
             values *= amplitude
             return values, lambda weights: (np.sin(angles) * weights) @ omega.T * -amplitude
@@ -107,7 +101,8 @@ class Stationary(Kernel):
 
     @property
     def log_parameters(self) -> Array:
-        return np.log(np.append(self.variance, self.lengthscale), dtype=np.float64)
+        logs: Array = np.log(np.concatenate([[self.variance], self.lengthscale]))
+        return logs
 
     def with_log_parameters(self, theta: Array) -> Self:
         kernel = copy.copy(self)  # Skips the constructor's checks, in the inner loop of a fit.

@@ -25,7 +25,7 @@ def distance_moduli(cosmology: Array, redshifts: Array, grid_size: int) -> Array
 
     def integrand(stretch: Array) -> Array:
         """1 / E(z), of stretch = 1 + z. In place, because the grid can be a million long."""
-        result = matter * stretch
+        result: Array = matter * stretch
         result += curvature
         result *= stretch
         result *= stretch

@@ -1,5 +1,6 @@
 """Objectives drawn from a Gaussian process over point and fidelity."""
 
+import copy
 import math
 from functools import partial
 
@@ -42,6 +43,7 @@ class GPSamples:
     def draw(self, rng: np.random.Generator) -> Problem:
         # A product of SE kernels is one itself, which needs half as many cosines.
         joint = SquaredExponential((self.kernel * self.fidelity_kernel).lengthscales(self.dim + 1))
+        rough = joint.draw(copy.deepcopy(rng), self.dim + 1, FEATURES, np.float32)
         sample = joint.draw(rng, self.dim + 1, FEATURES)
 
         def gp_sample(x: Array, z: Array) -> float:
@@ -53,8 +55,8 @@ class GPSamples:
 
         # Peaks often lie on a face of the box, so the search overshoots it and clips.
         points = rng.uniform(-1.15, 1.15, (min(500 * self.dim**2, 20_000), self.dim)).clip(-1, 1)
-        targets = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
-        values = np.concatenate([sample(part) for part in np.array_split(targets, 4 * self.dim)])
+        targets = np.column_stack([points, np.ones(len(points))])
+        values = np.concatenate([rough(part) for part in np.array_split(targets, 4 * self.dim)])
 
         def extreme(sign: float) -> float:
             starts = spread_best(points, sign * values, self.dim * (self.dim + 2), self.lengthscale)
