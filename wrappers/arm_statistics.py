@@ -12,7 +12,6 @@ from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.problem import LARGEST_VALUE
 from banditarium.tasks import ArmTask, ContextTask, Task
 from banditarium.wrappers.base import BanditWrapper, Env, Step
-from banditarium.wrappers.task import innermost
 
 
 class Tally:
@@ -61,10 +60,8 @@ class ArmStatistics(BanditWrapper):
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         task = self.inner_task
-        if isinstance(innermost(task), ContextTask):
-            raise self._refusal("arms whose means depend on no context (History shows contexts)")
-        if not isinstance(task, ArmTask):
-            raise self._refusal("a K-armed bandit or a finite game (History takes any)")
+        if not isinstance(task, ArmTask) or isinstance(task, ContextTask):
+            raise self._refusal("a bare K-armed bandit or finite game (History takes any task)")
         self._check_size(2 * task.n_arms + 1)
         self.observation_space = tally_space(task.n_arms)
 

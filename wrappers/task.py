@@ -33,6 +33,9 @@ class Translation:
             self.inner_action(action), reward, self.inner_observation(next_obs)
         )
 
+    def arms(self, inner: Task, action: Action, next_obs: Observation) -> list[int]:
+        return evaluated_arms(inner, self.inner_action(action), self.inner_observation(next_obs))
+
     def pending(self, inner: Task, obs: Observation) -> Array:
         return inner.pending(self.inner_observation(obs))
 
@@ -74,7 +77,7 @@ class WrappedTask(Task):
         return f"{self.wrapper}({self.inner!r})"
 
     @property
-    def n_arms(self) -> int:  # type: ignore[override]
+    def n_arms(self) -> int:
         return self.translation.n_arms(self.inner)
 
     @property
@@ -104,6 +107,13 @@ class WrappedBoxTask(WrappedTask, BoxTask):
 def wrapped_type(inner: Task) -> type[WrappedTask]:
     is_search = isinstance(inner, BoxTask) and not isinstance(inner, GameTask)
     return WrappedBoxTask if is_search else WrappedTask
+
+
+def evaluated_arms(task: Task, action: Action, next_obs: Observation) -> list[int]:
+    """The arm of each of `task.evaluations`, whose points may be contexts or features instead."""
+    if isinstance(task, WrappedTask):
+        return task.translation.arms(task.inner, action, next_obs)
+    return [int(action)]
 
 
 def innermost(task: Task) -> Task:

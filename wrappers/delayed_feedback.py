@@ -1,0 +1,132 @@
+"""DelayedFeedback"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Space
+
+from banditarium import checks, spaces
+from banditarium.arrays import Action, Array, Info, Observation
+from banditarium.errors import TaskError
+from banditarium.tasks import Evaluation, Task
+from banditarium.wrappers.base import BanditWrapper, Env, Step
+from banditarium.wrappers.task import Translation
+
+
+@dataclass(frozen=True)
+class Slots(Translation):
+    """Results are read from the observation's slots. A point is `dim` long, before its fidelity."""
+
+    dim: int
+
+    def evaluations(
+        self, inner: Task, action: Action, reward: float, next_obs: Observation
+    ) -> list[Evaluation]:
+        queries, values, failed = _queries(next_obs), next_obs["value"], next_obs["failed"]
+        points, fidelities = queries[:, : self.dim], queries[:, self.dim :]
+        return [
+            Evaluation(points[i].copy(), float(values[i]), fidelities[i].copy(), bool(failed[i]))
+            for i in next_obs["arrived"].nonzero()[0]
+        ]
+
+    def arms(self, inner: Task, action: Action, next_obs: Observation) -> list[int]:
+        return [int(arm) for arm in next_obs["arms"][next_obs["arrived"] == 1]]
+
+    def pending(self, inner: Task, obs: Observation) -> Array:
+        return _queries(obs)[obs["pending"] == 1, : self.dim]
+
+    def n_arms(self, inner: Task) -> int:
+        # Every K-armed rule asks for this, and would credit a reward to the wrong arm.
+        if inner.n_arms:
+            raise TaskError(
+                "K-armed agents credit a reward to the last pull, so they cannot play under "
+                "DelayedFeedback. An agent that can reads task.evaluations(), and takes the "
+                "number of arms from task.action_space.n."
+            )
+        return 0
+
+
+def _queries(obs: Observation) -> Array:
+    queries: Array = obs["points"].reshape(len(obs["value"]), -1)
+    return queries
+
+
+class DelayedFeedback(BanditWrapper):
+    """Hold each result back until its batch is full, and for `delay` more steps.
+
+    The last step brings back all that is left, so the total reward is unchanged. `info` is never
+    held back: it is the experimenter's.
+
+    Observation: the last `delay + batch` queries, oldest first. For each, whether it is `pending`
+    or `arrived` in this step; if it arrived, `value` and `failed`; flat `points`, each with its
+    fidelity; and `arms`, if there are any. The environment's other fields stay as they are.
+    Reward: the sum of the rewards that arrived.
+    """
+
+    def __init__(self, env: Env, delay: int = 0, batch: int = 1) -> None:
+        super().__init__(env, delay=delay, batch=batch)
+        self.delay = checks.integer("delay", delay, low=0)
+        self.batch = checks.integer("batch", batch)
+        task, slots = self.inner_task, self.delay + self.batch
+        dim = max(task.dim, 1)  # The point of an arm without features is its index.
+        self._shape = slots, dim + task.fidelity_dim
+        self._check_size(slots * (self._shape[1] + 5))
+        self._kept = self._fields_without_feedback()
+        fields = self._kept | {
+            "pending": MultiBinary(slots),
+            "arrived": MultiBinary(slots),
+            "failed": MultiBinary(slots),
+            "value": spaces.numbers(slots),
+            "points": spaces.numbers(slots * self._shape[1]),
+        }
+        self._has_arms = isinstance(env.action_space, Discrete)
+        if self._has_arms:
+            fields["arms"] = spaces.numbers(slots, low=0)
+        self.observation_space = Dict(fields)
+        self.translation = Slots(dim)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
+        obs, info = self.env.reset(seed=seed, options=options)
+        self._task, self._round = self.inner_task, 0
+        # One row for each slot: its due step, reward, value, failure, arm, point and fidelity.
+        self._table = np.zeros((self._shape[0], 5 + self._shape[1]))
+        return self._deliver(obs, is_last=False)[0], info
+
+    def step(self, action: Action) -> Step:
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        ((point, value, fidelity, failed),) = self._task.evaluations(action, float(reward), obs)
+        due = (self._round // self.batch + 1) * self.batch + self.delay
+        arm = int(action) if self._has_arms else 0
+        self._round += 1
+        self._table[:-1] = self._table[1:]
+        self._table[-1] = due, reward, value, failed, arm, *point, *fidelity
+        return *self._deliver(obs, terminated or truncated), terminated, truncated, info
+
+    def _deliver(self, inner_obs: Observation, is_last: bool) -> tuple[Observation, float]:
+        due, rewards, values, failed, arms = self._table[:, :5].T
+        outstanding = due >= max(self._round, 1)
+        arrived = outstanding & ((due == self._round) | is_last)
+        obs = {name: inner_obs[name] for name in self._kept} | {
+            "pending": (outstanding & ~arrived).astype(np.int8),
+            "arrived": arrived.astype(np.int8),
+            "failed": (failed * arrived).astype(np.int8),
+            "value": np.where(arrived, values, 0.0),
+            "points": self._table[:, 5:].flatten(),
+        }
+        if self._has_arms:
+            obs["arms"] = arms.copy()
+        return obs, float(rewards[arrived].sum())
+
+    def _fields_without_feedback(self) -> dict[str, Space[Any]]:
+        space = self.env.observation_space
+        if isinstance(space, Box):
+            raise self._refusal("to go inside wrappers that show past results")
+        fields = space.spaces if isinstance(space, Dict) else {}
+        if "payoffs" in fields:
+            raise self._refusal("a game with feedback='bandit'")
+        if "busy" in fields or "pending" in fields:
+            raise self._refusal("results that are not delayed already")
+        return {name: field for name, field in fields.items() if name not in ("value", "failed")}
