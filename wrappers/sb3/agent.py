@@ -54,9 +54,9 @@ class SB3Agent(Agent):
             trained, found = getattr(self._policy, name), getattr(self._relay.env, name)
             if trained != found:
                 raise TaskError(
-                    f"{self.name} cannot play {self.task.description}: it was trained with the "
-                    f"{name} {trained}, and here it is {found}. Pass the wrappers of the training "
-                    "as wrap=, and play the unwrapped environment."
+                    f"{self.name} cannot play {self.task.description}. Pass the wrappers of its "
+                    "training as wrap=, and play the unwrapped environment. Here the "
+                    f"{name} is {found}; in training it was {trained}."
                 )
 
     def act(self, obs: Observation) -> Action:

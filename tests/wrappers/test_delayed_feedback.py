@@ -1,0 +1,72 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import banditarium as bt
+from banditarium.errors import SettingError
+from banditarium.wrappers import DelayedFeedback, History
+
+
+@pytest.mark.parametrize(
+    ("delay", "batch", "rewards"),
+    [
+        (0, 1, [1, 2, 4, 8, 16, 32]),
+        (2, 1, [0, 0, 1, 2, 4, 56]),
+        (0, 4, [0, 0, 0, 15, 0, 48]),
+        (1, 2, [0, 0, 3, 0, 12, 48]),
+        (9, 1, [0, 0, 0, 0, 0, 63]),
+    ],
+)
+def test_when_rewards_arrive(delay, batch, rewards):
+    bandit = gym.make("KArmedBandit-v0", means=[1, 2, 4, 8, 16, 32], noise=0, horizon=6)
+    env = DelayedFeedback(bandit, delay, batch)
+    for _ in range(2):
+        env.reset(seed=0)
+        assert [env.step(arm)[1] for arm in range(6)] == rewards
+
+
+def test_a_value_is_hidden_until_it_arrives(ramp):
+    env = DelayedFeedback(ramp, delay=1)
+    env.reset(seed=0)
+    obs, reward, _, _, info = env.step([0.5, 1])
+    assert (obs["value"].tolist(), reward, info["true_value"]) == ([0, 0], 0, 16.5)
+    assert env.task.pending(obs).tolist() == [[0.5]]
+    obs, reward, *_ = env.step([-1, 0])
+    assert reward == 16.5
+    assert {name: field.tolist() for name, field in obs.items()} == {
+        "arrived": [1, 0],
+        "pending": [0, 1],
+        "failed": [0, 0],
+        "value": [16.5, 0],
+        "points": [0.5, 1, -1, 0],
+        "budget_left": [0.86],
+        "queries_left": [0.8],
+    }
+
+
+def test_a_failure_is_hidden_until_it_arrives(make):
+    problem = bt.Problem(lambda x: np.nan, [(0, 1)], minimum=0)
+    env = DelayedFeedback(make("continuous", problem=problem), delay=1)
+    env.reset(seed=0)
+    assert [env.step([0])[0]["failed"].tolist() for _ in range(2)] == [[0, 0], [1, 0]]
+
+
+def test_a_gp_agent_learns_from_batches(make):
+    problem = bt.Problem(lambda x: -((x[0] - 3) ** 2), [(0, 10)], maximum=0)
+    env = DelayedFeedback(make("continuous", problem=problem, horizon=20), batch=4)
+    best = bt.play(env, bt.agents.GPUCB(), seed=0).recommendation
+    assert env.task.to_natural(best) == pytest.approx([3], abs=0.03)
+
+
+def test_it_refuses_an_observation_that_would_give_results_away(make):
+    with pytest.raises(SettingError, match="to go inside wrappers that show past results"):
+        DelayedFeedback(History(make("arms")), delay=1)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [({"delay": -1}, "delay"), ({"batch": 0}, "batch"), ({"delay": 10**12}, "limit")],
+)
+def test_bad_settings_are_refused(keywords, message, make):
+    with pytest.raises(SettingError, match=message):
+        DelayedFeedback(make("arms"), **keywords)
