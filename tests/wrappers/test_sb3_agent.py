@@ -103,6 +103,13 @@ def test_further_training_changes_new_agents_only(make):
     assert fingerprint(SB3Agent(model, wrap=ArmStatistics)) != before
 
 
+def test_saving_and_loading_keep_the_fingerprint(make, tmp_path):
+    model = SAC("MultiInputPolicy", make("workers"), buffer_size=8).learn(4)
+    before = fingerprint(SB3Agent(model))
+    model.save(tmp_path / "model.zip")
+    assert fingerprint(SB3Agent(SAC.load(tmp_path / "model.zip"))) == before
+
+
 RESUME = """
 import banditarium as bt
 from stable_baselines3 import PPO
