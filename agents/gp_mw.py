@@ -86,11 +86,15 @@ class GPMW(Agent):
     @one_thread
     def update(self, action: Action, reward: float, next_obs: Observation) -> None:
         self.t += 1
-        mu, sigma = self.model.predict(self.task.outcomes(self.points, action, next_obs))
+        points, played = self.points, action
+        if not self.task.n_arms:  # The action need not be one of our points.
+            (result,) = self.task.evaluations(action, reward, next_obs)
+            points, played = np.vstack([points, result.point]), len(points)
+        forecast = self.model.predict(self.task.outcomes(points, action, next_obs))
         width = math.sqrt(beta_at(self._beta, self.t, self.task))
-        self.weights.update(self._scale(mu + width * sigma))
-        (played,) = self.task.evaluations(action, reward, next_obs)
-        self.model.add(self.task.outcomes(played.point[np.newaxis], action, next_obs)[0], reward)
+        bounds = forecast.mean + width * forecast.std
+        self.weights.update(self._scale(bounds[: len(self.points)]))
+        self.model.add(forecast, played, reward)
 
     def recommend(self) -> Action:
         return self._action(int(self.weights.totals.argmax()))

@@ -45,7 +45,7 @@ class MultiplicativeWeights:
             mixed = _soft_maximum(self.totals, eta) - _soft_maximum(before, eta)
             self._gap += max(mixed - float(self.probabilities @ rewards), 0.0)
             self.eta = math.log(len(rewards)) / self._gap
-        self.probabilities = weights.softmax(self.eta * (self.totals - self.totals.max()))
+        self.probabilities = weights.softmax(self.totals, self.eta)
 
 
 def _soft_maximum(totals: Array, eta: float) -> float:

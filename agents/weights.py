@@ -10,10 +10,16 @@ from banditarium.arrays import Array
 FEW_ARMS = 64
 
 
-def softmax(log_weights: Array) -> Array:
+def softmax(log_weights: Array, rate: float = 1.0) -> Array:
     """Probabilities along the first axis. Weights stay in logs, so they never overflow."""
-    weights: Array = np.exp(log_weights - log_weights.max(axis=0))
-    weights /= weights.sum(axis=0)
+    is_single = log_weights.ndim == 1  # Then argmax is several times faster than max.
+    weights: Array = log_weights - (
+        log_weights[log_weights.argmax()] if is_single else log_weights.max(0)
+    )
+    if rate != 1:
+        weights *= rate
+    np.exp(weights, out=weights)
+    weights /= np.add.reduce(weights)
     return weights
 
 
@@ -47,4 +53,7 @@ class UnitScale:
     def __call__(self, rewards: Any) -> Any:
         """Noise can carry a reward past the range, so the result is clipped."""
         span = self.high - self.low
-        return np.minimum(np.maximum((rewards - self.low) / (span + (span == 0)), 0.0), 1.0)
+        shares = (rewards - self.low) / (span + (span == 0))
+        if isinstance(shares, float):
+            return min(max(shares, 0.0), 1.0)
+        return np.minimum(np.maximum(shares, 0.0), 1.0)

@@ -28,9 +28,11 @@ class _OneThread(ContextDecorator):
     def __enter__(self) -> None:
         with self._lock:
             if self._depth == 0:
-                self._saved = [(library, library.get_num_threads()) for library in _libraries()]
-                for library, _ in self._saved:
-                    library.set_num_threads(1)
+                self._saved = []
+                for library in _libraries():
+                    if (threads := library.get_num_threads()) != 1:
+                        self._saved.append((library, threads))
+                        library.set_num_threads(1)
             self._depth += 1
 
     def __exit__(self, *exception: object) -> None:

@@ -61,6 +61,7 @@ class GaussianProcess:
         self.max_points = max_points
         self.count = 0
         self._data: Dataset | None = None
+        self._posterior: Posterior | None = None
 
     def clear(self, dim: int) -> Self:
         """Forget all data, and expect points of this length."""
@@ -68,7 +69,7 @@ class GaussianProcess:
         kernel.check(dim)
         self._learner = Learner(kernel, self._learn_kernel, self._noise, self._mean)
         self._data = Dataset(dim)
-        self._posterior: Posterior | None = None
+        self._posterior = None
         self.count = 0
         return self
 

@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -146,18 +147,13 @@ class Product(Kernel):
 
 def multiply(first: Basis, second: Basis) -> Basis:
     """The product of two bases, function by function."""
-
-    def basis(points: Array) -> tuple[Array, Pullback]:
-        a, pull_a = first(points)
-        b, pull_b = second(points)
-        return a * b, lambda weights: pull_a(weights * b) + pull_b(weights * a)
-
-    return basis
+    return partial(_product, first, second)
 
 
-def selection(axes: Sequence[int] | None, dim: int) -> Array:
-    """The matrix, shape (dim, len(axes)), that picks the given axes out of a point."""
-    return np.eye(dim) if axes is None else np.eye(dim)[:, list(axes)]
+def _product(first: Basis, second: Basis, points: Array) -> tuple[Array, Pullback]:
+    a, pull_a = first(points)
+    b, pull_b = second(points)
+    return a * b, lambda weights: pull_a(weights * b) + pull_b(weights * a)
 
 
 def check_axes(axes: Sequence[int] | None, dim: int) -> None:

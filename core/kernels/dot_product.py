@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from banditarium.kernels.base import (
     Sensitivity,
     check_axes,
     multiply,
-    selection,
 )
 
 
@@ -40,13 +39,11 @@ class Polynomial(Kernel):
         self.axes = None if axes is None else tuple(axes)
 
     def centred_on(self, points: Array) -> Basis:
-        centres = self._masked(points)
+        return partial(self._around, self._masked(points))
 
-        def basis(x: Array) -> tuple[Array, Pullback]:
-            values, slope = self._profile(x @ centres.T)
-            return values, lambda weights: (weights * slope) @ centres
-
-        return basis
+    def _around(self, centres: Array, x: Array) -> tuple[Array, Pullback]:
+        values, slope = self._profile(x @ centres.T)
+        return values, lambda weights: (weights * slope) @ centres
 
     def random_features(self, rng: np.random.Generator, dim: int, count: int, dtype: Any) -> Basis:
         """Each feature is a product of `degree` random planes."""
@@ -91,18 +88,23 @@ class Polynomial(Kernel):
     def _profile(self, dot: Array) -> tuple[Array, Array]:
         """The kernel, and its derivative in the dot product."""
         base = self.offset + dot
-        lower = self.variance * base ** (self.degree - 1)
+        # By multiplying, which is many times faster than NumPy's general power.
+        lower = self.variance * reduce(np.multiply, [base] * (self.degree - 1), np.ones_like(base))
         return lower * base, self.degree * lower
 
     def _masked(self, points: Array) -> Array:
         """The points with zeros on the axes that this kernel ignores."""
-        mask: Array = selection(self.axes, points.shape[1]).sum(axis=1)
-        return points * mask
+        return points if self.axes is None else points * _mask(self.axes, points.shape[1])
 
     def __repr__(self) -> str:
         axes = "" if self.axes is None else f", axes={self.axes}"
         options = f"offset={self.offset:.6g}, variance={self.variance:.6g}{axes}"
         return f"Polynomial({self.degree}, {options})"
+
+
+@lru_cache(maxsize=256)
+def _mask(axes: tuple[int, ...], dim: int) -> Array:
+    return np.isin(np.arange(dim), axes).astype(np.float64)
 
 
 class Linear(Polynomial):

@@ -4,6 +4,7 @@ import copy
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from banditarium import checks
 from banditarium.arrays import Array
-from banditarium.kernels.base import Basis, Kernel, Pullback, Sensitivity, check_axes, selection
+from banditarium.kernels.base import Basis, Kernel, Pullback, Sensitivity, check_axes
 
 
 class Stationary(Kernel):
@@ -46,20 +47,18 @@ class Stationary(Kernel):
 
     def centred_on(self, points: Array) -> Basis:
         projection = self._projection(points.shape[1])
-        centres = points @ projection
+        return partial(self._around, projection, points @ projection)
 
-        def basis(x: Array) -> tuple[Array, Pullback]:
-            scaled = x @ projection
-            values, slope = self.profile(cdist(scaled, centres))
+    def _around(self, projection: Array, centres: Array, x: Array) -> tuple[Array, Pullback]:
+        scaled = x @ projection
+        values, slope = self.profile(cdist(scaled, centres))
 
-            def pullback(weights: Array) -> Array:
-                pull = weights * slope
-                towards: Array = pull @ centres - pull.sum(axis=1, keepdims=True) * scaled
-                return towards @ projection.T
+        def pullback(weights: Array) -> Array:
+            pull = weights * slope
+            towards: Array = pull @ centres - np.add.reduce(pull, 1, keepdims=True) * scaled
+            return towards @ projection.T
 
-            return values, pullback
-
-        return basis
+        return values, pullback
 
     def random_features(self, rng: np.random.Generator, dim: int, count: int, dtype: Any) -> Basis:
         projection = self._projection(dim)
@@ -126,7 +125,8 @@ class Stationary(Kernel):
         """The matrix that picks this kernel's axes and measures them in lengthscales."""
         if dim not in self._projections:
             self.check(dim)
-            self._projections[dim] = selection(self.axes, dim) / self.lengthscale
+            picks = np.eye(dim) if self.axes is None else np.eye(dim)[:, list(self.axes)]
+            self._projections[dim] = picks / self.lengthscale
         return self._projections[dim]
 
     def __repr__(self) -> str:

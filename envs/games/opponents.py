@@ -25,7 +25,6 @@ class Opponents:
     def begin(self, game: Game, seed: int) -> None:
         self._game, self._tasks = game, game.tasks[1:]
         self._rng = seeding.stream(seed, "opponent")
-        self._sizes = np.array([len(game.options(1 + i)) for i in range(len(self._tasks))])
 
     def greet(self, starts: list[tuple[Observation, Info]]) -> None:
         """Take the first observations, if they keep score."""
@@ -33,7 +32,7 @@ class Opponents:
     def move(self, round_number: int) -> list[Action]:
         if self._tasks and not self._tasks[0].n_arms:
             return [self._rng.uniform(-1, 1, task.dim) for task in self._tasks]
-        return list((self._rng.random(len(self._sizes)) * self._sizes).astype(int).tolist())
+        return [int(self._rng.random() * task.n_arms) for task in self._tasks]
 
     def learn(self, moves: list[Action], results: list[tuple[Observation, float, Info]]) -> None:
         """Take in the round just played; their own results, if they keep score."""
@@ -44,9 +43,8 @@ class Adaptive(Opponents):
 
     def begin(self, game: Game, seed: int) -> None:
         super().begin(game, seed)
-        self._totals = np.where(
-            np.arange(self._sizes.max(initial=1)) < self._sizes[:, None], 0, -np.inf
-        )
+        sizes = np.array([len(game.options(1 + i)) for i in range(len(self._tasks))])
+        self._totals = np.where(np.arange(sizes.max(initial=1)) < sizes[:, None], 0, -np.inf)
 
     def move(self, round_number: int) -> list[Action]:
         is_best = self._totals == self._totals.max(axis=1, keepdims=True)
