@@ -27,8 +27,9 @@ class Curves:
     totals: dict[str, NDArray[Any]]
 
     def finals(self) -> dict[str, NDArray[Any]]:
-        """Every metric at the last step, and the totals."""
-        return {name: curve[-1] for name, curve in self.metrics.items()} | self.totals
+        """Every metric at the last step, the totals, and `mean_reward` over all steps."""
+        last = {name: curve[-1] for name, curve in self.metrics.items()}
+        return last | self.totals | {"mean_reward": self.totals["total_reward"] / self.steps[-1]}
 
     def only(self, runs: range) -> "Curves":
         """The part that lies within the given runs."""

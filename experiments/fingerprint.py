@@ -41,7 +41,7 @@ def own_code() -> str:
     digest = hashlib.sha256()
     core = Path(banditarium.__file__).parent
     files = [*core.glob("*.py"), *core.glob("kernels/*.py"), *core.glob("tasks/*.py")]
-    for package in (banditarium.agents, banditarium.envs):
+    for package in (banditarium.agents, banditarium.envs, banditarium.wrappers):
         files += Path(package.__path__[0]).rglob("*.py")
     for source in sorted(file.read_bytes() for file in files):
         digest.update(source)

@@ -3,7 +3,7 @@
 import copy
 import threading
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium as gym
 
@@ -19,6 +19,9 @@ FEWEST_BATCHED_RUNS = 6  # Fewer are faster one at a time.
 
 # Runs seed the global random state and read the process's CPU clock, so threads take turns.
 _ONE_AT_A_TIME = threading.RLock()
+
+Outcome: TypeAlias = tuple[list[Curves], BaseException | None]
+"""The finished runs, and what stopped the rest, if anything did."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,7 @@ def batch_size(env: EnvEntry, task: Task, agent: Agent, runs: int) -> int:
     return size if size >= FEWEST_BATCHED_RUNS else 1
 
 
-def run_job(pairing: Pairing, runs: range) -> tuple[list[Curves], BaseException | None]:
-    """The finished runs, and what stopped the rest, if anything did."""
+def run_job(pairing: Pairing, runs: range) -> Outcome:
     finished: list[Curves] = []
     try:
         with _ONE_AT_A_TIME, one_thread:

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from banditarium import checks
+from banditarium.arrays import Array
 from banditarium.errors import SettingError
 from banditarium.experiments.bands import Band, aligned, mean_band, median_band
 from banditarium.experiments.results import Results
@@ -29,7 +30,11 @@ PANEL_SIZE = 6.4, 4.2
 
 
 def plot(
-    results: Results, kind: str | None, env: str | Collection[str] | None, ax: Axes | None
+    results: Results,
+    kind: str | None,
+    env: str | Collection[str] | None,
+    metric: str | None,
+    ax: Axes | None,
 ) -> Figure:
     envs = results.envs if env is None else [env] if isinstance(env, str) else list(env)
     for label in envs:
@@ -40,9 +45,9 @@ def plot(
     groups = [envs] if is_env_study else [[label] for label in envs]
     for panel, group in zip(_panels(len(groups), ax), groups, strict=True):
         if kind == "study":
-            _study(panel, results, group, is_env_study)
+            _study(panel, results, group, metric or results.ranking_metric(group[0]))
         else:
-            _curves(panel, results, group[0], kind or results.ranking_metric(group[0]))
+            _curves(panel, results, group[0], kind or metric or results.ranking_metric(group[0]))
     figure = panel.get_figure(root=True)
     assert figure is not None
     return figure
@@ -63,9 +68,8 @@ def _curves(ax: Axes, results: Results, env: str, metric: str) -> None:
     record, agents = results.manifest.envs[env], results.agents(env)
     checks.choice("kind", metric, [*results.blocks[env, agents[0]][0].metrics, "study"])
     axis, x_label = X_AXES.get(record.family, ("step", "round"))
-    summarised = median_band if metric in BY_MEDIAN else mean_band
     bands = {
-        agent: summarised(*aligned(results.blocks[env, agent], metric, axis)) for agent in agents
+        agent: _band(metric, *aligned(results.blocks[env, agent], metric, axis)) for agent in agents
     }
     # An agent keeps its colour from one panel to the next.
     lines = _draw(ax, bands, list(results.manifest.agents))
@@ -83,40 +87,41 @@ def _curves(ax: Axes, results: Results, env: str, metric: str) -> None:
         lines["Lai-Robbins bound (asymptotic)"] = line
     ax.set_xlim(0, max(band.x[-1] for band in bands.values()))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-    name = Y_LABELS.get(metric, metric.replace("_", " "))
-    _label(ax, env, x_label, f"{name} (median)" if metric in BY_MEDIAN else name, lines)
+    _label(ax, env, x_label, metric, lines)
 
 
-def _study(ax: Axes, results: Results, envs: list[str], over_envs: bool) -> None:
-    """The final result against the swept parameter, with a line for each sweep."""
-    manifest, metric = results.manifest, results.ranking_metric(envs[0])
-    points: dict[str, list[tuple[float, ...]]] = defaultdict(list)
+def _study(ax: Axes, results: Results, envs: list[str], metric: str) -> None:
+    """The final result against the swept parameter: of the environments, or else of the agents."""
+    manifest = results.manifest
+    env_sweeps = {swept.curve for env in envs if (swept := manifest.envs[env].swept)}
+    points: dict[str, list[Array]] = defaultdict(list)
     parameters: dict[str, None] = {}
-    for env in envs:
-        for agent in results.agents(env):
-            swept = (manifest.envs[env] if over_envs else manifest.agents[agent]).swept
-            if swept is None:
-                continue
-            values = results.finals(env, agent, metric)[1]
-            summarised = median_band if metric in BY_MEDIAN else mean_band
-            band = summarised(np.array([swept.value]), values[None])
-            curve = f"{agent}, {swept.curve}" if over_envs else f"{swept.curve}: {swept.parameter}"
-            is_alone = len({manifest.envs[label].swept[0] for label in envs if over_envs}) == 1  # type: ignore[index]
-            points[agent if is_alone else curve].append(tuple(float(part[0]) for part in band))
-            parameters[swept.parameter] = None
+    for env, agent in results.blocks:
+        swept = manifest.envs[env].swept or manifest.agents[agent].swept
+        if env not in envs or swept is None:
+            continue
+        curve = f"{swept.curve}: {swept.parameter}"
+        if env_sweeps:
+            curve = agent if len(env_sweeps) == 1 else f"{agent}, {swept.curve}"
+        values = results.finals(env, agent, metric)[1]
+        points[curve].append(np.ravel(_band(metric, np.array([swept.value]), values[None])))
+        parameters[swept.parameter] = None
     if not points:
         raise SettingError('plot("study") needs agents or environments from a numeric sweep')
-    bands = {curve: Band(*np.array(sorted(rows)).T) for curve, rows in points.items()}
+    bands = {
+        curve: Band(*np.array(sorted(rows, key=lambda row: row[0])).T)
+        for curve, rows in points.items()
+    }
     lines = _draw(ax, bands, list(bands), marker="o", markersize=4)
     xs = np.concatenate([band.x for band in bands.values()])
     if xs.min() > 0 and xs.max() >= 8 * xs.min():
         ax.set_xscale("log", base=2)
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
-    title = manifest.envs[envs[0]].settings.partition("(")[0] if over_envs else envs[0]
-    name = "final " + metric.replace("_", " ")
-    _label(
-        ax, title, ", ".join(parameters), f"{name} (median)" if metric in BY_MEDIAN else name, lines
-    )
+    _label(ax, ", ".join(sorted(env_sweeps)) or envs[0], ", ".join(parameters), metric, lines)
+
+
+def _band(metric: str, x: Array, values: Array) -> Band:
+    return (median_band if metric in BY_MEDIAN else mean_band)(x, values)
 
 
 def _draw(ax: Axes, bands: dict[str, Band], order: list[str], **style: Any) -> dict[str, Any]:
@@ -129,7 +134,8 @@ def _draw(ax: Axes, bands: dict[str, Band], order: list[str], **style: Any) -> d
     return lines
 
 
-def _label(ax: Axes, title: str, x_label: str, y_label: str, lines: dict[str, Any]) -> None:
+def _label(ax: Axes, title: str, x_label: str, metric: str, lines: dict[str, Any]) -> None:
+    y_label = Y_LABELS.get(metric, metric.replace("_", " ")) + " (median)" * (metric in BY_MEDIAN)
     tidy(ax).set(
         title=plain(textwrap.fill(title, 60)), xlabel=plain(x_label), ylabel=plain(y_label)
     )

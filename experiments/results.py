@@ -47,7 +47,7 @@ class Results:
     def metrics(self, env: str) -> list[str]:
         """The names of what was measured in an environment."""
         blocks = [self.blocks[env, agent][0] for agent in self.agents(env)]
-        return list(dict.fromkeys(name for b in blocks for name in (*b.metrics, *b.totals)))
+        return list(dict.fromkeys(name for b in blocks for name in b.finals()))
 
     def ranking_metric(self, env: str) -> str:
         """Simple regret where the aim is to find the best point; cumulative regret elsewhere."""
@@ -77,8 +77,8 @@ class Results:
     def to_frame(self, *, final: bool = False) -> pd.DataFrame:
         """Columns env, agent, run and step, then the metrics: a row for each recorded step.
 
-        With `final`, only each run's last step, with `total_reward`, `cpu_seconds` and
-        `recommendation_regret`.
+        With `final`, only each run's last step, with `total_reward`, `mean_reward`, `cpu_seconds`
+        and `recommendation_regret`.
         """
         from banditarium.experiments.tables import as_frame
 
@@ -89,6 +89,7 @@ class Results:
         kind: str | None = None,
         *,
         env: str | Collection[str] | None = None,
+        metric: str | None = None,
         ax: Axes | None = None,
     ) -> Figure:
         """A panel for each environment, with 95% bands.
@@ -97,11 +98,12 @@ class Results:
             kind: A metric such as "cumulative_regret", "simple_regret", "reward" or "optimal", or
                 "study" for a sweep. By default each environment's `ranking_metric`.
             env: Which environments, by label; all by default.
+            metric: What a study shows at the end of the runs; by default the `ranking_metric`.
             ax: Draw the one panel here.
         """
         from banditarium.experiments.plots import plot
 
-        return plot(self, kind, env, ax)
+        return plot(self, kind, env, metric, ax)
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page."""

@@ -1,5 +1,6 @@
 """Sharing a comparison's runs among this process, a local pool, or the user's executor."""
 
+import logging
 import math
 import threading
 import time
@@ -7,7 +8,8 @@ import traceback
 import uuid
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -15,7 +17,7 @@ import cloudpickle
 from banditarium import pools
 from banditarium.errors import AgentError
 from banditarium.experiments.curves import Curves
-from banditarium.experiments.jobs import Pairing, run_job
+from banditarium.experiments.jobs import Outcome, Pairing, run_job
 
 JOB_SECONDS = 0.5  # Long enough to hide a job's overhead, short enough to lose little.
 POOL_DELAY = 0.25  # A comparison that is over by then never starts a pool.
@@ -47,7 +49,9 @@ class Scheduler:
         try:
             if callable(executor):
                 self._lanes = min(jobs or CLUSTER_JOBS, self._left)
-                self._start_lanes(pools.made_by(executor), self._lanes, warm_up=False)
+                cluster = pools.made_by(executor)
+                for _ in range(self._lanes):
+                    self._start_lane(cluster)
             else:
                 self._lanes = min(jobs or pools.core_count(), self._left)
                 if self._lanes > 1:
@@ -68,35 +72,41 @@ class Scheduler:
 
     def _start_pool(self) -> None:
         self._over.wait(POOL_DELAY)
-        with self._lock:
-            if self._over.is_set() or not self._todo:
-                return
-            self._pool = pools.local_pool(self._lanes - 1)
-            self._start_lanes(self._pool, self._lanes - 1, warm_up=True)
+        try:
+            with self._lock:
+                if self._over.is_set() or not self._todo:
+                    return
+                payload = cloudpickle.dumps([pairing for pairing, _ in self._todo])
+                self._pool = pools.local_pool(self._lanes - 1)
+                # A process gets a lane only once it has loaded everything, so nobody waits for it.
+                loading = [self._pool.submit(_load, payload) for _ in range(self._lanes - 1)]
+            for future in as_completed(loading):
+                future.result()
+                self._start_lane(self._pool)
+        except Exception as error:
+            if not self._over.is_set():
+                logging.getLogger("banditarium").warning(
+                    "Playing on one core, since the runs cannot be sent to other processes: %r",
+                    error,
+                )
 
-    def _start_lanes(self, executor: Executor, count: int, warm_up: bool) -> None:
-        def remotely(pairing: Pairing, runs: range) -> tuple[list[Curves], BaseException | None]:
-            payload = cloudpickle.dumps(pairing)
-            # The token keeps Dask from merging this job with another comparison's.
-            future = executor.submit(_run_payload, payload, runs, uuid.uuid4().hex)
-            self._futures.add(future)
-            try:
-                return future.result()
-            except BrokenExecutor as error:
-                where = f"in one of runs {runs.start} to {runs.stop - 1}"
-                return [], AgentError(f"{pairing.agent.label}'s process died {where}: {error}")
-            finally:
-                self._futures.discard(future)
+    def _start_lane(self, executor: Executor) -> None:
+        run = partial(self._run_on, executor)
+        threading.Thread(target=self._lane, args=(run,), daemon=True).start()
 
-        def lane(ready: Future[None] | None) -> None:
-            if ready is None or ready.exception() is None:
-                self._lane(remotely)
+    def _run_on(self, executor: Executor, pairing: Pairing, runs: range) -> Outcome:
+        # The token keeps Dask from merging this job with another comparison's.
+        future = executor.submit(_run_payload, cloudpickle.dumps(pairing), runs, uuid.uuid4().hex)
+        self._futures.add(future)
+        try:
+            return future.result()
+        except BrokenExecutor as error:
+            where = f"in one of runs {runs.start} to {runs.stop - 1}"
+            return [], AgentError(f"{pairing.agent.label}'s process died {where}: {error}")
+        finally:
+            self._futures.discard(future)
 
-        for _ in range(count):
-            ready = executor.submit(_load_agents) if warm_up else None
-            threading.Thread(target=lane, args=(ready,), daemon=True).start()
-
-    def _lane(self, run: Callable[[Pairing, range], Any]) -> None:
+    def _lane(self, run: Callable[[Pairing, range], Outcome]) -> None:
         try:
             while job := self._take():
                 started = time.perf_counter()
@@ -136,13 +146,11 @@ class Scheduler:
                 self._over.set()
 
 
-def _load_agents() -> None:
-    import banditarium.agents  # noqa: F401
+def _load(payload: bytes) -> None:
+    cloudpickle.loads(payload)
 
 
-def _run_payload(
-    payload: bytes, runs: range, token: str
-) -> tuple[list[Curves], BaseException | None]:
+def _run_payload(payload: bytes, runs: range, token: str) -> Outcome:
     finished, error = run_job(cloudpickle.loads(payload), runs)
     if error is not None:  # Pickling drops the traceback.
         error.add_note("".join(traceback.format_exception(error)))

@@ -87,9 +87,7 @@ class Store:
                 self._refuse(f"{new.agent!r} with runs={old.runs}, which shapes its batches", [old])
             pairs[key] = replace(new, runs=max(old.runs, new.runs))
         envs, agents = stored.envs | wanted.envs, stored.agents | wanted.agents
-        order = list(self._pairs)
-        in_order = sorted(pairs, key=lambda key: order.index(key) if key in order else len(order))
-        return replace(wanted, envs=envs, agents=agents, pairs=[pairs[key] for key in in_order])
+        return replace(wanted, envs=envs, agents=agents, pairs=list(pairs.values()))
 
     def _refuse(self, reason: str, pairs: list[PairRecord]) -> None:
         folders = ", ".join(str(self._folder / pair.folder) for pair in pairs)

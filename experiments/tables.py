@@ -14,6 +14,13 @@ RESAMPLED_AT_ONCE = 2**20
 TAILS = [0.025, 0.975]
 
 
+class Summary(pd.DataFrame):
+    """Prints all its columns. pandas would leave out the middle ones, which matter most."""
+
+    def __repr__(self) -> str:
+        return self.to_string(line_width=100, float_format="{:.4g}".format)
+
+
 def is_cost(metric: str) -> bool:
     """Whether less is better."""
     return metric.endswith(("regret", "seconds", "failures"))
@@ -46,7 +53,7 @@ def as_frame(results: Results, final: bool) -> pd.DataFrame:
 def summarise(results: Results, metric: str | None, baseline: str | None) -> pd.DataFrame:
     """Runs without a finite value, such as those with no target query, count as `unscored`."""
     rows = [row for env in results.envs for row in _rows(results, env, metric, baseline)]
-    return pd.DataFrame(rows)
+    return Summary(rows)
 
 
 def readable(results: Results, env: str) -> pd.DataFrame:
