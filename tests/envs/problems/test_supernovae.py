@@ -1,0 +1,138 @@
+import hashlib
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from scipy.integrate import quad
+
+from banditarium.envs.problems import catalogue, datasets
+from banditarium.envs.problems.cosmology import distance_moduli
+from banditarium.errors import DataError, SettingError
+
+ROWS = [[0.1, 38.3, 0.2], [0.25, 40.5, 0.15], [0.5, 42.25, 0.3], [1.5, 45.0, 0.25]]
+
+
+def table(separator, decimal="."):
+    return "".join(separator.join(map(str, row)).replace(".", decimal) + "\n" for row in ROWS)
+
+
+def test_the_three_reference_values(real_data):
+    real_data("davis2007.txt")
+    env = gym.make("SupernovaBandit-v0", data="davis2007").unwrapped
+    env.reset(seed=0)
+    points = [65.818, 0.32597, 0.84637], [70, 0.3, 0.7], [80, 1, 1]
+    values = [env.problem.evaluate(x) for x in points]
+    assert values == pytest.approx([0.0720842, -0.2367124, -4.2617242], abs=1e-7)
+    assert env.problem.maximum == pytest.approx(0.0720842, abs=1e-7)
+    assert env.task.cost([-1, -1]) == pytest.approx(50 * 100 / 192e6)
+
+
+@pytest.mark.parametrize(("matter", "dark"), [(0.3, 0.7), (0.1, 0.2), (1.0, 1.0), (0.0, 1.0)])
+def test_distances_match_adaptive_quadrature(matter, dark):
+    k, z = 1 - matter - dark, np.array([0.02, 0.9, 1.7])
+
+    def distance(redshift):
+        d = quad(lambda u: (matter * u**3 + k * u**2 + dark) ** -0.5, 1, 1 + redshift)[0]
+        return d if abs(k) < 1e-12 else (np.sinh(np.sqrt(k + 0j) * d) / np.sqrt(k + 0j)).real
+
+    expected = 5 * np.log10(299_792.458 / 70 * (1 + z) * np.vectorize(distance)(z)) + 25
+    assert distance_moduli(np.array([70, matter, dark]), z, 10**5) == pytest.approx(
+        expected, abs=1e-8
+    )
+    assert distance_moduli(np.array([70, matter, dark]), z, 100) == pytest.approx(
+        expected, abs=1e-3
+    )
+
+
+def test_the_default_is_labelled_simulated_and_peaks_near_its_truth():
+    env = gym.make("SupernovaBandit-v0").unwrapped
+    env.reset(seed=0)
+    assert "simulated" in env.catalogue.label
+    assert 0 < env.problem.maximum - env.problem.evaluate([70, 0.3, 0.7]) < 0.03
+
+
+def test_an_array_in_any_order_and_a_path_give_the_same_problem(tmp_path):
+    (tmp_path / "mine.txt").write_text(table(" "))
+    infos = []
+    for data in (ROWS, ROWS[::-1], tmp_path / "mine.txt"):
+        env = gym.make("SupernovaBandit-v0", data=data)
+        env.reset(seed=0)
+        infos.append(env.step([0, 0, 0, 0, -1])[4]["true_value"])
+    assert len(set(infos)) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(","),
+        table(", "),
+        table("\t"),
+        table(";"),
+        table(";", ","),
+        table(" ", ","),
+        "\ufeff" + table(",").replace("\n", "\r\n"),
+        "Our supernovae, 2026\n\nz,mu,error\n" + table(",") + ",,\n\n",
+        "# 4 supernovae, release 2\n" + table(" ") + "# end\n",
+        "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in ROWS),
+        "Sigma;Redshift;Modulus\n" + "".join(f"{e};{z};{mu}\n" for z, mu, e in ROWS),
+    ],
+)
+def test_a_table_as_people_save_it(tmp_path, text):
+    (tmp_path / "sn.csv").write_bytes(text.encode())
+    assert catalogue.read(tmp_path / "sn.csv").tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (table(" ") + "0.3 41\n", "line 5: expected three numbers"),
+        ("0.3 4l.2 0.1\n" + table(" "), "line 1: expected three numbers"),
+        (table(" ") + "0.3 nan 0.1\n", "line 5"),
+        (table(" ") + "0.3 41 0\n", "line 5: the error must"),
+        (table(" ") + "41 0.3 0.1\n", "line 5: the redshift must"),
+        ("z mu error\n", "must hold 4 to"),
+        (table(" ").encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_malformed_table_names_its_fault(tmp_path, content, message):
+    (tmp_path / "sn.txt").write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(DataError, match=message):
+        gym.make("SupernovaBandit-v0", data=tmp_path / "sn.txt")
+
+
+def test_other_bad_data(tmp_path):
+    with pytest.raises(DataError, match="cannot read"):
+        gym.make("SupernovaBandit-v0", data=tmp_path / "absent.txt")
+    with pytest.raises(SettingError, match=r"\(n, 3\)"):
+        gym.make("SupernovaBandit-v0", data=np.ones((5, 2)))
+
+
+def test_a_download_is_verified_and_cached(tmp_path, monkeypatch):
+    (tmp_path / "served").write_text(table(" "))
+    digest = hashlib.sha256((tmp_path / "served").read_bytes()).hexdigest()
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}/served"
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.delenv("BANDITARIUM_DATA", raising=False)
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
+    try:
+        monkeypatch.setitem(datasets.PUBLISHED, "davis2007.txt", datasets.Published(url, "0" * 64))
+        with pytest.raises(DataError, match=r"(?s)SHA256.*BANDITARIUM_DATA"):
+            catalogue.load_catalogue("davis2007")
+        monkeypatch.setitem(datasets.PUBLISHED, "davis2007.txt", datasets.Published(url, digest))
+        assert catalogue.load_catalogue("davis2007").rows.tolist() == ROWS
+    finally:
+        server.shutdown()
+        server.server_close()
+    assert catalogue.load_catalogue("davis2007").rows.tolist() == ROWS
+
+
+@pytest.mark.parametrize("name", datasets.PUBLISHED)
+def test_the_pinned_hashes_are_those_of_the_real_files(real_data, name):
+    assert (
+        hashlib.sha256(real_data(name).read_bytes()).hexdigest() == datasets.PUBLISHED[name].sha256
+    )

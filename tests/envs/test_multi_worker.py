@@ -1,0 +1,184 @@
+"""The simulated clock."""
+
+import math
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from scipy import stats
+
+import banditarium as bt
+from banditarium.agents import GPBUCB, GPTS, AsyTS, RandomAgent, SynTS
+from banditarium.envs.workers.durations import NAMED
+from banditarium.errors import ObjectiveError, SettingError
+
+LINE = bt.Problem(lambda x: x[0], [(0, 4)], maximum=4, minimum=0)
+
+
+def make(**keywords):
+    return gym.make("MultiWorkerBandit-v0", **{"problem": LINE} | keywords)
+
+
+class Centre(bt.Agent):
+    def act(self, obs):
+        return [0.0]
+
+
+def test_an_asynchronous_episode_by_hand():
+    env = make(workers=2, durations=lambda x: x[0], time_budget=5)
+    task = env.unwrapped.task
+    env.reset(seed=0)
+    obs, reward, _, _, info = env.step([0.5])  # Worker 0 runs until 3.
+    assert (obs["worker"], reward, info["time"], task.pending(obs).tolist()) == (1, 0, 0, [[0.5]])
+    obs, reward, _, _, info = env.step([-0.5])  # Worker 1 runs until 1.
+    assert (obs["worker"], reward, info["time"], obs["time_left"]) == (1, 1, 1, [0.8])
+    assert [(e.point, e.value) for e in task.evaluations([-0.5], reward, obs)] == [([-0.5], 1)]
+    obs, reward, _, _, info = env.step([1.0])  # Worker 1 runs until 5; worker 0 comes back.
+    assert (obs["finished"].tolist(), reward, info["simple_regret"]) == ([1, 0], 3, 1)
+    obs, reward, done, _, info = env.step([0.5])  # Too long to count, while worker 1 just makes it.
+    assert (done, reward, info["completed"], info["time"], info["simple_regret"]) == (
+        True,
+        4,
+        3,
+        5,
+        0,
+    )
+
+
+def test_a_synchronous_batch_comes_back_together_even_when_the_deadline_cuts_it():
+    env = make(workers=2, synchronous=True, durations=lambda x: x[0], time_budget=5)
+    env.reset(seed=0)
+    steps = [env.step([a]) for a in (0.5, -0.5, 0.5, -0.5)]
+    assert [(reward, info["time"]) for _, reward, _, _, info in steps] == [
+        (0, 0),
+        (4, 3),
+        (0, 3),
+        (1, 5),
+    ]
+
+
+@pytest.mark.parametrize("workers", [2, 8, 32, 128])
+@pytest.mark.parametrize("durations", ["constant", "uniform", "exponential"])
+@pytest.mark.parametrize("synchronous", [False, True])
+def test_completed_jobs_match_the_formulas(workers, durations, synchronous):
+    longest = {
+        "constant": 1,
+        "uniform": 2 * workers / (workers + 1),
+        "exponential": sum(1 / m for m in range(1, workers + 1)),
+    }[durations]
+    time = max(6_000 // workers, 1_500 if synchronous and durations == "exponential" else 0)
+    env = make(workers=workers, durations=durations, synchronous=synchronous, time_budget=time)
+    completed = bt.play(env, Centre(), seed=0, dense=1).info["completed"]
+    expected = workers * time / (longest if synchronous else 1)
+    assert completed == pytest.approx(expected, rel=0 if durations == "constant" else 0.07)
+
+
+@pytest.mark.parametrize(
+    ("name", "reference"),
+    [
+        ("uniform", stats.uniform(0, 2)),
+        ("half-normal", stats.halfnorm(scale=math.sqrt(math.pi / 2))),
+        ("exponential", stats.expon()),
+        ("pareto", stats.pareto(3, scale=2 / 3)),
+    ],
+)
+def test_named_durations(name, reference):
+    rng = np.random.default_rng(0)
+    assert reference.mean() == pytest.approx(1)
+    assert stats.kstest([NAMED[name](rng) for _ in range(3_000)], reference.cdf).pvalue > 0.01
+
+
+def test_scipy_durations_and_rounding_at_the_deadline():
+    assert bt.play(make(durations=stats.uniform(2, 0.01)), Centre(), 0).info["completed"] == 4 * 14
+    tenths = make(durations=lambda x: 0.1, time_budget=0.3)
+    assert bt.play(tenths, Centre(), 0).info["completed"] == 12
+
+
+@pytest.mark.parametrize("kind", [AsyTS, SynTS])
+def test_one_worker_is_the_sequential_algorithm(kind):
+    parallel = make(problem="hartmann3", workers=1, durations="constant", synchronous=kind is SynTS)
+    sequential = gym.make("ContinuousBandit-v0", problem="hartmann3", horizon=30)
+    ours, theirs = bt.play(parallel, kind(), seed=2), bt.play(sequential, GPTS(), seed=2)
+    assert np.array_equal(ours.actions, theirs.actions)
+    assert ours.info["best_value"] == theirs.info["best_value"]
+
+
+def test_a_synchronous_batch_shares_one_posterior(steps):
+    env, agent = (
+        make(problem="branin", workers=6, synchronous=True, durations="constant", time_budget=4),
+        SynTS(),
+    )
+    beliefs = [agent.posterior for _ in steps(env, agent)]
+    assert all(belief is beliefs[17] for belief in beliefs[17:23])
+    assert beliefs[23] is not beliefs[17]
+
+
+def test_hallucinating_spreads_a_batch_out():
+    env = make(problem="branin", workers=10, synchronous=True, durations="constant", time_budget=2)
+    spreads = [
+        np.median(
+            [np.std(bt.play(env, agent, seed).actions[10:], axis=0).sum() for seed in range(5)]
+        )
+        for agent in (bt.agents.GPUCB(), GPBUCB())
+    ]
+    assert spreads[1] > 3 * spreads[0]
+
+
+@pytest.mark.parametrize(
+    "agent", [AsyTS(), AsyTS(hallucinate=True), GPBUCB(), RandomAgent()], ids=repr
+)
+@pytest.mark.parametrize("synchronous", [False, True])
+def test_more_workers_than_results_or_points(agent, synchronous):
+    problem = bt.Problem(lambda x: -abs(x[0] - 2), [bt.Range(1, 3, integer=True)], maximum=0)
+    env = make(problem=problem, workers=25, synchronous=synchronous, time_budget=6)
+    run = bt.play(env, agent, seed=0)
+    assert all(action in env.action_space for action in run.actions)
+    assert run.info["simple_regret"] == 0
+
+
+def test_asynchrony_and_workers_pay():
+    def regret(**keywords):
+        env = make(problem="currin14", durations="pareto", time_budget=10, **keywords)
+        return bt.play(env, GPTS(), seed=0).info["simple_regret"]
+
+    assert regret(workers=35) < regret(workers=35, synchronous=True) < regret(workers=1)
+
+
+def test_a_job_that_raises_or_overruns_fails_alone():
+    problem = bt.Problem(lambda x: 1 / float(x[0]), [(0, 4)], minimum=0)
+    env = make(
+        problem=problem, workers=3, durations=lambda x: 1 + x[0], job_timeout=4, synchronous=True
+    )
+    env.reset(seed=0)
+    obs, _, _, _, info = [env.step([a]) for a in (-1, 0, 1)][-1]
+    assert (obs["failed"].tolist(), obs["value"].tolist()) == ([1, 0, 1], [0, 0.5, 0])
+    assert (info["time"], info["failures"]) == (4, 2)
+    assert "job_timeout=4" in info["error"]
+
+
+@pytest.mark.parametrize("time_budget", [1, 30])
+def test_if_all_the_first_jobs_raise_the_user_gets_the_traceback(time_budget):
+    env = make(
+        problem=bt.Problem(lambda x: x[7], [(0, 1)]), durations="constant", time_budget=time_budget
+    )
+    with pytest.raises(ObjectiveError, match=r"(?s)jobs failed:.*Traceback.*IndexError"):
+        bt.play(env, Centre(), seed=0)
+
+
+@pytest.mark.parametrize(
+    ("keyword", "value"),
+    [
+        ("workers", 0),
+        ("workers", 10**9),
+        ("time_budget", -1),
+        ("durations", "weekly"),
+        ("durations", stats.norm()),
+        ("durations", 3),
+        ("job_timeout", 0),
+        ("executor", "threads"),
+        ("synchronous", "no"),
+    ],
+)
+def test_bad_settings_are_refused_at_make(keyword, value):
+    with pytest.raises(SettingError, match=keyword):
+        make(**{keyword: value})

@@ -1,0 +1,94 @@
+import copy
+
+import gymnasium as gym
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import banditarium as bt
+from banditarium.errors import EpisodeError, SettingError
+from banditarium.registry import ENVIRONMENTS
+
+LOG_LINE = [bt.Range(1e-3, 1, log=True)]
+CASES = [
+    *((env_id, {}) for env_id in ENVIRONMENTS),
+    ("ContinuousBandit-v0", {"problem": "branin"}),
+    ("ContinuousBandit-v0", {"problem": "gp-sample", "dim": 1}),
+    (
+        "MultiWorkerBandit-v0",
+        {"problem": bt.Problem(lambda x: np.nan if x[0] > 0.1 else 1, LOG_LINE)},
+    ),
+    ("AdversarialGameBandit-v0", {"payoffs": np.dot}),
+]
+
+
+def advance(env, count):
+    env.action_space.seed(0)
+    for _ in range(count):
+        env.step(env.action_space.sample())
+
+
+@pytest.mark.parametrize(("env_id", "keywords"), CASES)
+def test_frames_keep_one_size_show_progress_and_survive_a_copy(env_id, keywords):
+    env = gym.make(env_id, render_mode="rgb_array", **keywords)
+    env.reset(seed=0)
+    first = env.render()
+    advance(env, 8)
+    later = env.render()
+    assert (first.shape, first.dtype) == (later.shape, later.dtype) == ((400, 800, 3), np.uint8)
+    assert (first[60:] != later[60:]).any()  # Below the heading.
+    assert np.array_equal(env.render(), later)
+    assert copy.deepcopy(env).render().shape == later.shape
+
+
+@pytest.mark.parametrize(("env_id", "keywords"), CASES)
+def test_text(env_id, keywords):
+    env = gym.make(env_id, render_mode="ansi", **keywords)
+    env.reset(seed=0)
+    assert env.render().startswith("step 0")
+    advance(env, 8)
+    assert env.render().startswith("step 8")
+    assert len(env.render().splitlines()) > 1
+
+
+def test_the_text_of_arms():
+    env = gym.make("KArmedBandit-v0", means=[1, 3], noise=0, horizon=9, render_mode="ansi")
+    env.reset(seed=0)
+    for arm in (1, 1, 0):
+        env.step(arm)
+    assert env.render().splitlines() == [
+        "step 3 of 9   cumulative regret 2",
+        f"arm 0   {'#' * 15}{'.' * 15}      1 pulls, mean 1 <",
+        f"arm 1   {'#' * 30}      2 pulls, mean 3",
+    ]
+
+
+def test_human_mode_keeps_one_window_and_closes_it():
+    before = len(plt.get_fignums())
+    with gym.make("KArmedBandit-v0", render_mode="human") as env:
+        env.reset(seed=0)
+        advance(env, 2)
+        assert env.render() is None
+        assert len(plt.get_fignums()) <= before + 1
+    assert len(plt.get_fignums()) == before
+
+
+@pytest.mark.parametrize("env_id", ENVIRONMENTS)
+@pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+def test_record_video(env_id, tmp_path):
+    with gym.wrappers.RecordVideo(
+        gym.make(env_id, render_mode="rgb_array"), str(tmp_path / "videos")
+    ) as env:
+        env.reset(seed=0)
+        advance(env, 2)
+    (video,) = (tmp_path / "videos").glob("*.mp4")
+    assert video.stat().st_size > 1_000
+
+
+def test_misuse():
+    with pytest.raises(EpisodeError, match="reset"):
+        gym.make("KArmedBandit-v0", render_mode="ansi").render()
+    with pytest.raises(SettingError, match="render_mode"):
+        gym.make("KArmedBandit-v0").render()

@@ -1,0 +1,145 @@
+import copy
+import io
+import math
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+
+import banditarium as bt
+from banditarium.agents import BOCA, GPEI, GPTS, GPUCB, MFGPUCB, UCB, ExploreThenCommit, RandomAgent
+from banditarium.errors import SettingError
+from banditarium.experiments.bands import aligned, mean_band, median_band
+from banditarium.experiments.curves import Curves
+
+TWO_ARMS = {"means": [1, 3], "noise": 0, "horizon": 8}
+AWKWARD = ["<script>alert(1)</script>", "=1+1", "$x^$", "_hidden"]
+
+
+def test_bands_by_hand():
+    values = np.array([[1.0, 2, 6], [1, np.inf, 3]])
+    band = mean_band(np.zeros(1), values[:1])
+    assert (band.centre[0], band.high[0]) == pytest.approx((3, 3 + 1.96 * math.sqrt(7 / 3)))
+    assert median_band(np.zeros(2), values).centre.tolist() == [2, 3]
+
+
+def test_runs_of_different_lengths_are_aligned_by_what_they_had_reached():
+    def run(spent, regrets):
+        metrics = {"spent": np.array(spent)[:, None], "simple_regret": np.array(regrets)[:, None]}
+        return Curves(range(1), np.arange(len(spent)) + 1, metrics, {})
+
+    x, values = aligned([run([1.0, 3], [5.0, 2]), run([2.0], [4.0])], "simple_regret", "spent")
+    assert values[np.searchsorted(x, [0.5, 1.5, 2.5, 3])].tolist() == [
+        [np.inf] * 2,
+        [5, np.inf],
+        [5, 4],
+        [2, 4],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("env_id", "x_label", "y_label"),
+    [
+        ("KArmedBandit-v0", "round", "cumulative regret"),
+        ("ContinuousBandit-v0", "evaluations", "simple regret (median)"),
+        ("MultiFidelityBandit-v0", "cost spent", "simple regret (median)"),
+        ("MultiWorkerBandit-v0", "time", "simple regret (median)"),
+        ("AdversarialGameBandit-v0", "round", "cumulative regret"),
+    ],
+)
+def test_each_family_has_its_natural_plot(env_id, x_label, y_label):
+    figure = bt.compare(env_id, RandomAgent(), runs=3, jobs=1).plot()
+    (ax,) = figure.axes
+    assert (ax.get_xlabel(), ax.get_ylabel(), len(ax.lines), len(ax.collections)) == (
+        x_label,
+        y_label,
+        1,
+        1,
+    )
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_plots_show_the_numbers_and_the_lai_robbins_bound():
+    results = bt.compare("KArmedBandit-v0", ExploreThenCommit(1), env_kwargs=TWO_ARMS, runs=6)
+    assert results.plot("optimal").axes[0].lines[0].get_ydata()[2:].tolist() == [1] * 6
+    ax = Figure().add_subplot()
+    noisy = bt.compare("KArmedBandit-v0", UCB(), env_kwargs=TWO_ARMS | {"noise": 1})
+    assert noisy.plot(ax=ax) is ax.figure
+    assert ax.lines[1].get_ydata() == pytest.approx(np.log(np.arange(1, 9)))  # 2 / gap = 1
+    with pytest.raises(SettingError, match="kind must be one of 'reward'"):
+        results.plot("regrets")
+
+
+def test_studies_over_agents_and_over_environments():
+    agents = bt.sweep(ExploreThenCommit, pulls=[3, 1, 2])
+    (line,) = bt.compare("KArmedBandit-v0", agents, env_kwargs=TWO_ARMS).plot("study").axes[0].lines
+    assert line.get_xydata().tolist() == [[1, 2], [2, 4], [3, 6]]
+    envs = bt.sweep("KArmedBandit-v0", horizon=[4, 8])
+    results = bt.compare(envs, ExploreThenCommit(1), env_kwargs=TWO_ARMS)
+    (line,) = results.plot("study", metric="total_reward").axes[0].lines
+    assert line.get_xydata().tolist() == [[4, 10], [8, 22]]
+
+
+def test_users_text_stays_text(tmp_path):
+    envs = {"$y^$ <i>": ("KArmedBandit-v0", TWO_ARMS)}
+    results = bt.compare(envs, dict.fromkeys(AWKWARD, UCB()), runs=2)
+    figure = results.plot()
+    figure.savefig(io.BytesIO())
+    shown = [
+        text.get_text().replace("\\$", "$") for text in figure.axes[0].get_legend().get_texts()
+    ]
+    assert shown == AWKWARD
+    results.report(tmp_path / "report.html")
+    for page in ((tmp_path / "report.html").read_text(), results._repr_html_()):
+        assert "&lt;script&gt;alert(1)" in page
+        assert not [tag for tag in ("<script", "<i>", "http:", "https:") if tag in page]
+
+
+@pytest.mark.parametrize(
+    ("kind", "env_id", "keywords"),
+    [
+        (GPUCB, "SmoothKArmedBandit-v0", {"horizon": 8}),
+        (GPTS, "ContinuousBandit-v0", {"problem": "gp-sample", "dim": 1, "horizon": 8}),
+        (
+            GPEI,
+            "ContinuousBandit-v0",
+            {"problem": bt.Problem(np.sum, [bt.Range(1, 99, log=True)]), "horizon": 8},
+        ),
+        (GPEI, "ContinuousBandit-v0", {"problem": "branin", "horizon": 12}),
+        (BOCA, "MultiFidelityBandit-v0", {"problem": "currin", "budget": 6}),
+        (MFGPUCB, "MultiFidelityBandit-v0", {"problem": "currin", "budget": 6}),
+    ],
+)
+def test_a_belief_is_drawn_without_disturbing_the_agent(kind, env_id, keywords):
+    env, agent = gym.make(env_id, **keywords), kind()
+    bt.play(env, agent, seed=0)
+    before = copy.deepcopy(agent.rng).random()
+    figure = bt.plot_belief(agent, env)
+    figure.savefig(io.BytesIO())
+    assert agent.rng.random() == before
+    if agent.task.dim == 1:
+        lines = {line.get_label(): line for line in figure.axes[0].lines}
+        grid = np.linspace(-1, 1, 300)[:, None]
+        assert lines["mean ± 2 sd"].get_ydata() == pytest.approx(agent.belief(grid)[0])
+    else:
+        assert figure.axes[2].get_title() == agent.acquisition_name
+
+
+def test_the_marked_point_is_the_agents_next_and_the_peak_of_its_sample(steps):
+    env, agent = gym.make("ContinuousBandit-v0", problem="gp-sample", dim=1, horizon=4), GPTS()
+    obs = list(steps(env, agent))[-1][1]
+    lines = {line.get_label(): line for line in bt.plot_belief(agent, env, obs).axes[0].lines}
+    x, sample = lines["sample"].get_data()
+    assert lines["next"].get_xdata()[0] == pytest.approx(agent.act(obs)[0])
+    assert lines["next"].get_xdata()[0] == pytest.approx(x[sample.argmax()], abs=0.02)
+
+
+def test_an_animation_has_a_frame_for_each_step(tmp_path):
+    env = gym.make("ContinuousBandit-v0", problem="gp-sample", dim=1, horizon=3)
+    bt.animate(env, GPUCB(), tmp_path / "run.gif", seed=0)
+    with Image.open(tmp_path / "run.gif") as image:
+        assert image.n_frames == 3
+    with pytest.raises(SettingError, match="dimension"):
+        bt.animate(gym.make("ContinuousBandit-v0"), GPUCB(), tmp_path / "cube.gif")

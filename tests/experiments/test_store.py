@@ -1,0 +1,211 @@
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from scipy import stats
+
+import banditarium as bt
+from banditarium.agents import BOCA, UCB, RandomAgent
+from banditarium.errors import StorageError
+
+FORMAT_1 = Path(__file__).parents[1] / "data" / "results-format-1"
+ARMS = ("KArmedBandit-v0", {"horizon": 10})
+
+SCRIPT = """
+import pathlib, sys, time
+import banditarium as bt
+
+EXPLORATION = 0.5
+
+class Slow(bt.Agent):
+    def setup(self):
+        time.sleep(0.2 if pathlib.Path("slow").exists() else 0)
+
+    def act(self, obs):
+        return int(self.rng.random() < EXPLORATION)
+
+bt.compare("KArmedBandit-v0", Slow(), env_kwargs={"horizon": 5}, runs=150, jobs=2, out=sys.argv[1])
+"""
+
+
+def frame(results):
+    return results.to_frame(final=True).drop(columns="cpu_seconds")
+
+
+def pieces(folder):
+    return {path: path.read_bytes() for path in sorted(folder.glob("*/*.parquet"))}
+
+
+def run_script(folder, out, source=SCRIPT):
+    (folder / "script.py").write_text(source)
+    command = [sys.executable, "script.py", out]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+def test_what_is_stored_comes_back_whole(tmp_path):
+    envs = {"=1+1 <b>/": ("MultiFidelityBandit-v0", {"budget": 4})}
+    results = bt.compare(envs, {"../boca": BOCA(), "random": RandomAgent()}, runs=5, out=tmp_path)
+    loaded = bt.load(tmp_path)
+    for final in (False, True):
+        pd.testing.assert_frame_equal(
+            loaded.to_frame(final=final), results.to_frame(final=final), check_exact=True
+        )
+    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".json", ".parquet"}
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    assert (manifest["format"], manifest["seed"], manifest["versions"]["numpy"]) == (
+        1,
+        0,
+        np.__version__,
+    )
+    assert "simple_regret" in pd.read_parquet(next(iter(pieces(tmp_path))))
+
+
+def test_long_curves_are_thinned_and_final_values_are_exact(tmp_path):
+    env = ("KArmedBandit-v0", {"means": [0, 1], "noise": 0, "horizon": 5_001})
+    bt.compare(env, bt.agents.ExploreThenCommit(7), runs=6, out=tmp_path)
+    loaded = bt.load(tmp_path)
+    assert len(loaded.to_frame()) < 6 * 1_400
+    assert frame(loaded)[["step", "total_reward"]].to_numpy().tolist() == [[5_001, 4_994]] * 6
+
+
+def test_the_same_call_plays_nothing_again_and_more_can_be_added(tmp_path):
+    problem = bt.Problem(lambda x: x[0], [(0, 1)], maximum=1)
+    env = (
+        "MultiWorkerBandit-v0",
+        {"problem": problem, "durations": stats.expon(), "time_budget": 2},
+    )
+    bt.compare(env, RandomAgent(), runs=3, out=tmp_path)
+    before = pieces(tmp_path)
+    np.random.random()  # noqa: NPY002  (SciPy's distributions refer to this generator.)
+    assert len(frame(bt.compare(env, RandomAgent(), runs=2, out=tmp_path))) == 2
+    assert pieces(tmp_path) == before
+    agents = [RandomAgent(), bt.agents.GPTS()]
+    grown = bt.compare(env, agents, runs=5, out=tmp_path)
+    assert before.items() < pieces(tmp_path).items()
+    pd.testing.assert_frame_equal(frame(grown), frame(bt.compare(env, agents, runs=5)))
+    pd.testing.assert_frame_equal(frame(grown), frame(bt.load(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 1}, "seed=0"),
+        ({"env": {"arms": ("KArmedBandit-v0", {"horizon": 11})}}, "'arms' with other settings"),
+        ({"agents": {"ucb": UCB(1)}}, "'ucb' with other settings"),
+        ({"runs": 9}, "runs=8"),
+    ],
+)
+def test_other_settings_are_refused_and_nothing_changes(tmp_path, change, message):
+    call = {"env": {"arms": ARMS}, "agents": {"ucb": UCB()}, "runs": 8, "out": tmp_path}
+    bt.compare(**call)
+    before = pieces(tmp_path), (tmp_path / "manifest.json").read_text()
+    with pytest.raises(StorageError, match=message):
+        bt.compare(**call | change)
+    assert (pieces(tmp_path), (tmp_path / "manifest.json").read_text()) == before
+    shutil.rmtree(next(iter(before[0])).parent)  # As the message advises.
+    assert bt.compare(**call | change).envs == ["arms"]
+
+
+def test_changed_code_is_refused_but_a_comment_is_not_a_change(tmp_path):
+    assert run_script(tmp_path, "out").returncode == 0
+    assert run_script(tmp_path, "out", f"# A remark.\n{SCRIPT}\nprint('done')").stdout == "done\n"
+    for old, new in [("= 0.5", "= 0.6"), ("() <", "() >")]:
+        assert (
+            "'Slow' with other settings or code"
+            in run_script(tmp_path, "out", SCRIPT.replace(old, new)).stderr
+        )
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_a_resume_after_a_signal_gives_the_same_numbers(tmp_path, name):
+    assert run_script(tmp_path, "whole").returncode == 0
+    (tmp_path / "slow").touch()
+    with subprocess.Popen(
+        [sys.executable, "script.py", "cut"],
+        cwd=tmp_path,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        while len(pieces(tmp_path / "cut")) < 6:
+            assert process.poll() is None
+            time.sleep(0.05)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(getattr(signal, name))
+    assert children
+    for _ in range(300):
+        if not (children := [c for c in children if c.is_running() and c.status() != "zombie"]):
+            break
+        time.sleep(0.1)
+    assert not children
+    kept = pieces(tmp_path / "cut")
+    assert 6 <= len(frame(bt.load(tmp_path / "cut"))) < 100
+    (tmp_path / "slow").unlink()
+    assert run_script(tmp_path, "cut").returncode == 0
+    assert kept.items() < pieces(tmp_path / "cut").items()
+    pd.testing.assert_frame_equal(
+        frame(bt.load(tmp_path / "cut")), frame(bt.load(tmp_path / "whole"))
+    )
+
+
+def test_a_full_disk_harms_no_other_piece(tmp_path, monkeypatch):
+    def full(descriptor):
+        if pieces(tmp_path):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    call = {"env": ARMS, "agents": [UCB(), UCB(1)], "out": tmp_path, "jobs": 1}
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        with pytest.raises(StorageError, match=r"cannot write .*parquet: No space left") as caught:
+            bt.compare(**call)
+    assert (len(frame(bt.load(tmp_path))), len(frame(caught.value.results))) == (20, 40)
+    assert not list(tmp_path.rglob("*.partial"))
+    assert len(frame(bt.compare(**call))) == 40
+
+
+def test_a_damaged_piece_is_named_and_can_be_played_again(tmp_path):
+    call = {"env": ARMS, "agents": [UCB(), UCB(1)], "out": tmp_path}
+    whole = bt.compare(**call)
+    (path, content), other = pieces(tmp_path).items()
+    path.write_bytes(content[:200] + bytes([content[200] ^ 1]) + content[201:])
+    for read in (lambda: bt.load(tmp_path), lambda: bt.compare(**call)):
+        with pytest.raises(StorageError, match=f"{path.name} is damaged"):
+            read()
+    path.unlink()
+    pd.testing.assert_frame_equal(frame(bt.compare(**call)), frame(whole))
+    assert other in pieces(tmp_path).items()
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"), [(None, "no results"), ("{", "damaged"), ('{"format": 2}', "format 2")]
+)
+def test_a_folder_that_cannot_be_read(tmp_path, manifest, message):
+    if manifest is not None:
+        (tmp_path / "manifest.json").write_text(manifest)
+    with pytest.raises(StorageError, match=message):
+        bt.load(tmp_path)
+
+
+def test_format_1_still_opens(tmp_path):
+    """Never regenerate this folder: it stands for what users have on disk."""
+    results = bt.load(FORMAT_1)
+    assert results.envs == ["two arms", "line"]
+    arms = results.to_frame().query("env == 'two arms' and agent == 'ExploreThenCommit(pulls=2)'")
+    assert arms.groupby("run").cumulative_regret.last().tolist() == [4] * 6
+    assert arms.reward.tolist()[4:6] == [3, 3]
+    line = results.to_frame(final=True).query("env == 'line'")
+    assert line.spent.tolist() == [3, 3]
+    assert line.simple_regret.to_numpy() == pytest.approx(1 - line.best_value.to_numpy())
+    assert results.manifest.agents["ExploreThenCommit(pulls=2)"].swept.value == 2
+    results.report(tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text().count("<img") == 6
