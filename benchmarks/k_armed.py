@@ -1,0 +1,127 @@
+"""K-armed agents beside bare NumPy loops and SMPyBandits, and over long runs.
+
+SMPyBandits needs its own environment:
+
+    python -m venv .venv-smpy && .venv-smpy/bin/pip install SMPyBandits 'scipy<1.14' 'numpy<2'
+    python benchmarks/k_armed.py --smpybandits .venv-smpy/bin/python
+"""
+
+import argparse
+import subprocess
+import time
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import timing  # isort: skip
+
+import bare
+import gymnasium as gym
+
+import banditarium as bt
+from banditarium.agents import GPUCB, KLUCB, UCB, EpsilonGreedy, ThompsonSampling
+
+RUNS, STEPS, PULLS = 2_000, 1_000, 10_000
+
+
+def batch(agent):
+    return bt.compare("KArmedBandit-v0", [agent], runs=RUNS, jobs=1)
+
+
+def against_bare_loops():
+    for agent, rule in [
+        (EpsilonGreedy(), bare.epsilon_greedy),
+        (UCB(2), bare.ucb),
+        (ThompsonSampling(), bare.thompson),
+    ]:
+        ours, floor = timing.side_by_side(
+            partial(batch, agent), partial(bare.many_runs, rule, RUNS, STEPS)
+        )
+        yield {"agent": repr(agent), "compare s": ours, "bare s": floor, "ratio": ours / floor}
+
+
+def against_smpybandits(python):
+    script = Path(__file__).with_name("smpybandits_worker.py")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+
+    def single(agent, n_arms):
+        env = gym.make("KArmedBandit-v0", n_arms=n_arms, rewards="bernoulli", horizon=PULLS)
+        return bt.play(env, agent, seed=0)
+
+    with subprocess.Popen([python, script], text=True, **pipes) as peer:
+        for case, work, pulls, policy in [
+            ("UCB, 10 arms, compare", partial(batch, UCB()), RUNS * STEPS, "UCB 10"),
+            ("UCB, 10 arms, play", partial(single, UCB(), 10), PULLS, "UCB 10"),
+            (
+                "Thompson, 250 arms, play",
+                partial(single, ThompsonSampling(), 250),
+                PULLS,
+                "Thompson 250",
+            ),
+        ]:
+            rounds = []
+            for _ in range(5):
+                print(policy, PULLS, file=peer.stdin, flush=True)
+                rounds.append(
+                    (float(peer.stdout.readline()) / PULLS, timing.cpu_seconds(work) / pulls)
+                )
+            theirs, ours = map(min, zip(*rounds, strict=True))
+            yield {
+                "case": case,
+                "ours µs": ours * 1e6,
+                "theirs µs": theirs * 1e6,
+                "faster": theirs / ours,
+            }
+
+
+def a_million_ads():
+    for agent in (ThompsonSampling(), KLUCB(), UCB()):
+        run = bt.play("AdBandit-v0", agent, seed=0)
+        row = {
+            "agent": repr(agent),
+            "regret": run.info["cumulative_regret"],
+            "CPU s": run.cpu_seconds,
+        }
+        yield row | {"rows kept": len(run.steps)}
+
+
+def memory_by_rounds():
+    for horizon in (20_000, 200_000):
+        tracemalloc.start()
+        bt.play(gym.make("AdBandit-v0", horizon=horizon), ThompsonSampling(), seed=0)
+        yield {"rounds": horizon, "peak MB": tracemalloc.get_traced_memory()[1] / 1e6}
+        tracemalloc.stop()
+
+
+def smooth_arms():
+    summary = bt.compare("SmoothKArmedBandit-v0", [GPUCB(), UCB()], runs=40, jobs=1).summary()
+    timing.show("Regret on smooth arms", summary[["agent", "mean"]])
+    env, agent = gym.make("SmoothKArmedBandit-v0", horizon=20_000), GPUCB()
+    obs, _ = env.reset(seed=0)
+    agent.reset(env.unwrapped.task, seed=0)
+    for end in range(1_000, 20_001, 1_000):
+        started = time.process_time()
+        for _ in range(1_000):
+            action = agent.act(obs)
+            obs, reward, *_ = env.step(action)
+            agent.update(action, reward, obs)
+        if end in (2_000, 10_000, 20_000):
+            yield {"rounds up to": end, "µs a step": (time.process_time() - started) * 1e3}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--smpybandits", metavar="PYTHON")
+    parser.add_argument("--long", action="store_true", help="also the long runs")
+    options = parser.parse_args()
+    timing.show("2,000 runs of 1,000 steps", against_bare_loops())
+    if options.smpybandits:
+        timing.show(
+            "Per pull, against SMPyBandits' policy alone", against_smpybandits(options.smpybandits)
+        )
+    if options.long:
+        timing.show("A million ads", a_million_ads())
+        timing.show("Memory", memory_by_rounds())
+        timing.show("GP-UCB's cost on smooth arms", smooth_arms())
