@@ -28,7 +28,7 @@ class ArmAgent(Agent):
 
     @classmethod
     def plays(cls, task: Task) -> bool:
-        return task.n_arms > 0
+        return task.n_arms > 0 and not task.delayed
 
     def setup(self) -> None:
         self.t = 0

@@ -29,7 +29,7 @@ class GittinsIndex(ArmAgent):
 
     @classmethod
     def plays(cls, task: Task) -> bool:
-        return task.reward_family == "bernoulli"
+        return super().plays(task) and task.reward_family == "bernoulli"
 
     def setup(self) -> None:
         super().setup()

@@ -33,7 +33,7 @@ class KLUCB(ArmAgent):
     @classmethod
     def plays(cls, task: Task) -> bool:
         is_known = task.reward_family == "poisson" or task.noise is not None
-        return task.n_arms > 0 and (is_known or task.reward_range is not None)
+        return super().plays(task) and (is_known or task.reward_range is not None)
 
     def setup(self) -> None:
         super().setup()

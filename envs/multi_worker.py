@@ -97,6 +97,7 @@ class MultiWorkerBandit(ObjectiveEnv):
                 dim=dim,
                 budget=deadline,
                 workers=workers,
+                delayed=True,
                 synchronous=checks.flag("synchronous", synchronous),
                 bounds=source.bounds,
                 prior=source.prior,

@@ -8,7 +8,6 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Space
 
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array, Info, Observation
-from banditarium.errors import TaskError
 from banditarium.tasks import Evaluation, Task
 from banditarium.wrappers.base import BanditWrapper, Env, Step
 from banditarium.wrappers.task import Translation
@@ -17,6 +16,8 @@ from banditarium.wrappers.task import Translation
 @dataclass(frozen=True)
 class Slots(Translation):
     """Results are read from the observation's slots. A point is `dim` long, before its fidelity."""
+
+    delays = True
 
     dim: int
 
@@ -35,16 +36,6 @@ class Slots(Translation):
 
     def pending(self, inner: Task, obs: Observation) -> Array:
         return _queries(obs)[obs["pending"] == 1, : self.dim]
-
-    def n_arms(self, inner: Task) -> int:
-        # Every K-armed rule asks for this, and would credit a reward to the wrong arm.
-        if inner.n_arms:
-            raise TaskError(
-                "K-armed agents credit a reward to the last pull, so they cannot play under "
-                "DelayedFeedback. An agent that can reads task.evaluations(), and takes the "
-                "number of arms from task.action_space.n."
-            )
-        return 0
 
 
 def _queries(obs: Observation) -> Array:

@@ -17,6 +17,8 @@ class Translation:
     to the environment.
     """
 
+    delays = False
+
     def inner_action(self, action: Action) -> Action:
         return action
 
@@ -42,9 +44,6 @@ class Translation:
     def cost(self, inner: Task, fidelity: ArrayLike | None) -> float:
         return inner.cost(fidelity)
 
-    def n_arms(self, inner: Task) -> int:
-        return inner.n_arms
-
 
 class WrappedTask(Task):
     """Keeps the fields and methods that all tasks share, and those alone.
@@ -64,21 +63,17 @@ class WrappedTask(Task):
         action_space: Space[Any],
         observation_space: Space[Any],
     ) -> None:
-        shared = {entry.name for entry in fields(type(self))} - {"n_arms"}
+        shared = {entry.name for entry in fields(type(self))}
         state = vars(self)  # A task is frozen.
         state |= {name: getattr(inner, name) for name in shared}
         state |= {"inner": inner, "wrapper": wrapper, "translation": translation}
         state |= {"action_space": action_space, "observation_space": observation_space}
-        state |= {"family": inner.family}
+        state |= {"family": inner.family, "delayed": inner.delayed or translation.delays}
         if isinstance(inner, GameTask):  # Its payoffs are no function of the own action alone.
             state |= {"features": None, "prior": None}
 
     def __repr__(self) -> str:
         return f"{self.wrapper}({self.inner!r})"
-
-    @property
-    def n_arms(self) -> int:
-        return self.translation.n_arms(self.inner)
 
     @property
     def description(self) -> str:

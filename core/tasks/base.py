@@ -54,6 +54,7 @@ class Task(ABC):
         reward_range: The lowest and highest reward, noise aside, where they are known.
         noise: The standard deviation of Gaussian rewards from arms or games, where it is known.
         prior: The GP that the truth was drawn from, if it was.
+        delayed: Whether a reward can belong to an earlier action than the one just played.
         runs: The shape of a batch of runs played at once; () for a single run.
     """
 
@@ -72,6 +73,7 @@ class Task(ABC):
     reward_range: tuple[float, float] | None = None
     noise: float | None = None
     prior: Prior | None = None
+    delayed: bool = False
     runs: tuple[int, ...] = ()
 
     @property
