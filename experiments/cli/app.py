@@ -7,7 +7,7 @@ import gymnasium as gym
 import typer
 
 from banditarium.errors import BanditariumError
-from banditarium.experiments.cli import comparisons
+from banditarium.experiments.cli import comparisons, course
 
 app = typer.Typer(
     help="Bandit environments and agents: compare them, report on them, and grade them.",
@@ -21,6 +21,8 @@ app.command("list")(comparisons.list_all)
 app.command()(comparisons.run)
 app.command()(comparisons.report)
 app.command()(comparisons.reproduce)
+app.command()(course.assignment)
+app.command()(course.grade)
 
 
 def main() -> None:

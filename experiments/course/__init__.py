@@ -1,0 +1,1 @@
+"""The course kit: assignments to hand out, and a grader for what comes back."""

@@ -1,0 +1,28 @@
+"""The six assignments, and writing one out for a class."""
+
+import os
+from importlib import resources
+from pathlib import Path
+
+from banditarium import checks
+from banditarium.errors import StorageError
+from banditarium.experiments.files import write_atomically
+
+ASSIGNMENTS = ["k-armed", "gp", "multi-fidelity", "workers", "games", "ppo"]
+MATERIALS = resources.files("banditarium.experiments.course") / "materials"
+
+
+def write_assignment(name: str, folder: str | os.PathLike[str]) -> list[Path]:
+    """Write the handout, starter and rubric, or nothing if that would replace an edited file."""
+    source, folder = MATERIALS / checks.choice("the assignment", name, ASSIGNMENTS), Path(folder)
+    # Starters are stored under another suffix, so that they are not modules of the package.
+    files = {
+        folder / entry.name.removesuffix(".jinja"): entry.read_bytes() for entry in source.iterdir()
+    }
+    files[folder / "handout.md"] += b"\n" + (MATERIALS / "grading.md").read_bytes()
+    for path, content in files.items():
+        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+            raise StorageError(f"{path} exists and differs from ours: choose another folder")
+    for path, content in files.items():
+        write_atomically(path, content)
+    return sorted(files)

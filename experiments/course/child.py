@@ -1,0 +1,146 @@
+"""The inside of a submission's process: it loads the student's file and answers the grader.
+
+Requests come as pickles from the grader, which is trusted. Replies go back as lines of JSON.
+"""
+
+import builtins
+import importlib.util
+import json
+import os
+import pickle
+import random
+import sys
+import traceback
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from banditarium import pools
+from banditarium.agent import Agent
+from banditarium.arrays import Action
+from banditarium.errors import ActionError
+from banditarium.experiments.course.failure import Failure
+from banditarium.experiments.course.lockstep import Team
+
+
+class Host:
+    """Each public method is a request that the grader can make."""
+
+    def load(self, file: Path, built_in_agents: bool, built_in_gp: bool) -> None:
+        os.chdir(file.parent)
+        sys.path.insert(0, str(file.parent))
+        sys.argv = [file.name]
+        builtins.input = _refuse_input
+        if not built_in_agents:
+            _bar(Agent)
+        if not built_in_gp:
+            from banditarium.agents.gp import GaussianProcess, Posterior
+
+            _bar(GaussianProcess)
+            _bar(Posterior)
+        _seed_globals()
+        spec: Any = importlib.util.spec_from_file_location(file.stem, file)
+        self._module = sys.modules[file.stem] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(self._module)
+
+    def choose(self, name: str) -> None:
+        kind = getattr(self._module, name, None)
+        if not (isinstance(kind, type) and issubclass(kind, Agent)):
+            raise Failure(
+                f"there is no agent named {name}",
+                f"Define `class {name}(bt.Agent)` at the top level of your file.",
+            )
+        _seed_globals()
+        self._team = Team(kind)
+
+    def begin(self, *arguments: Any) -> list[Action]:
+        return self._team.begin(*arguments)
+
+    def advance(self, *arguments: Any) -> list[Action]:
+        return self._team.advance(*arguments)
+
+
+def serve(grader: int) -> NoReturn:
+    """Talk over what were standard input and output, which the student's code must not reach."""
+    pools.exit_with(grader)
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    host, printed = Host(), sys.stdout
+    reply: Any = None  # The first says that the process is ready.
+    while True:
+        replies.write(json.dumps(reply).encode() + b"\n")
+        replies.flush()
+        if not requests.peek(1):
+            os._exit(0)
+        method, arguments = pickle.load(requests)
+        try:
+            reply = getattr(host, method)(*arguments)
+        except BaseException as error:
+            failure = _explained(error)
+            reply = {"problem": failure.problem, "advice": failure.advice}
+        if not printed.closed:
+            printed.flush()
+
+
+def _explained(error: BaseException) -> Failure:
+    problem = f"{type(error).__name__}: {error}"
+    match error:
+        case Failure():
+            problem, advice = error.problem, error.advice
+        case SyntaxError():
+            file = Path(error.filename or "").name
+            problem = f"syntax error in {file}, line {error.lineno}: {error.msg}"
+            advice = f"    {(error.text or '').strip()}\nPython cannot read the file as it is."
+        case SystemExit():
+            problem = "it called sys.exit()"
+            advice = 'Remove the call, or put it under `if __name__ == "__main__":`.'
+        case MemoryError():
+            problem, advice = "it asked for more memory than there is", "Check the array's shape."
+        case ActionError():
+            problem = f"illegal action: {error}"
+            advice = (
+                "`act` must return an arm's index, an integer from 0 to n_arms - 1, or on a box "
+                "an array within [-1, 1], which `self.task.action(point)` makes."
+            )
+        case NotImplementedError():
+            problem, advice = "it is not written yet", "Replace this `raise` with your code."
+        case ModuleNotFoundError() | FileNotFoundError():
+            advice = "A file is graded alone. If it needs others, submit the folder with them all."
+        case _:
+            advice = "Play the agent with `bt.play` to debug it."
+    return Failure(problem, _own_frames(error) + advice)
+
+
+def _own_frames(error: BaseException) -> str:
+    """The traceback within the submission, without the temporary folder that it was copied to."""
+    folder = sys.path[0] + os.sep
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename.startswith(folder)]
+    return "".join(traceback.format_list(own)).replace(folder, "")
+
+
+def _refuse_input(prompt: object = "") -> NoReturn:
+    raise Failure("it called input()", "Nobody types during grading: read `self.task` instead.")
+
+
+def _bar(base: Any) -> None:
+    """Refusing to create the objects catches an alias, a subclass and a helper inside alike."""
+
+    def create(kind: type, /, *arguments: Any, **keywords: Any) -> Any:
+        for parent in kind.__mro__:
+            if parent.__module__.startswith("banditarium.agents."):
+                raise Failure(
+                    f"it uses the built-in {parent.__name__}",
+                    "This assignment asks you to write that yourself.",
+                )
+        return object.__new__(kind)
+
+    base.__new__ = staticmethod(create)
+
+
+def _seed_globals() -> None:
+    """An agent that ignores `self.rng` still gets the same grade each time."""
+    np.random.seed(0)  # noqa: NPY002
+    random.seed(0)

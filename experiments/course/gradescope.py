@@ -1,0 +1,84 @@
+"""Gradescope's two formats: a submission's results.json, and the autograder's zip file."""
+
+import io
+import json
+import re
+import sys
+import zipfile
+from collections.abc import Iterator
+from importlib import import_module, metadata, resources
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Template
+
+from banditarium.experiments.course.grader import Grade
+from banditarium.experiments.course.rubric import read_rubric
+
+SCRIPTS = resources.files("banditarium.experiments.course") / "autograder"
+PACKAGE = "banditarium"
+# An editable install keeps these beside the core's folder, not inside it.
+SUBPACKAGES = ["agents", "envs", "experiments", "wrappers"]
+
+
+def results_json(grade: Grade) -> str:
+    """Every text is declared plain, so that nothing a student wrote is shown as HTML."""
+    tests = [
+        {
+            "name": mark.part.name,
+            "name_format": "text",
+            "score": mark.score,
+            "max_score": mark.part.points,
+            "output": mark.feedback,
+            "output_format": "text",
+        }
+        for mark in grade.marks
+    ]
+    results: dict[str, Any] = {
+        "score": grade.score,
+        "output": f"{grade.verdict}\n{grade.note}".strip(),
+        "output_format": "text",
+        "visibility": grade.rubric.visibility,
+        "stdout_visibility": "hidden",
+        "tests": tests,
+        "leaderboard": [{"name": "Score", "value": grade.score}]
+        + [
+            {"name": mark.part.name, "value": round(mark.regret, 4), "order": "asc"}
+            for mark in grade.marks
+            if mark.regret is not None
+        ],
+    }
+    return json.dumps(results, indent=2, allow_nan=False) + "\n"
+
+
+def autograder_zip(rubric_file: Path, seed: int) -> bytes:
+    """It carries this very copy of the package, and pins its requirements to the versions here."""
+    requirements = [*_pinned_requirements(), *read_rubric(rubric_file).requirements]
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("setup.sh", "run_autograder"):
+            script = Template((SCRIPTS / f"{name}.jinja").read_text(), keep_trailing_newline=True)
+            entry = zipfile.ZipInfo(name)
+            entry.create_system, entry.external_attr = 3, 0o100755 << 16  # Unix, and executable.
+            archive.writestr(entry, script.render(python=python))
+        archive.writestr("rubric.toml", rubric_file.read_bytes())
+        archive.writestr("secret-seed.txt", f"{seed}\n")
+        archive.writestr("requirements.txt", "\n".join(requirements) + "\n")
+        for name, file in sorted(dict(_package_files()).items()):
+            archive.writestr(name, file.read_bytes())
+    return content.getvalue()
+
+
+def _pinned_requirements() -> list[str]:
+    required = [line for line in metadata.requires(PACKAGE) or [] if ";" not in line]
+    names = [re.split(r"[^\w.-]", line)[0] for line in required]
+    return [f"{name}=={metadata.version(name)}" for name in names]
+
+
+def _package_files() -> Iterator[tuple[str, Path]]:
+    for package in [PACKAGE, *(f"{PACKAGE}.{name}" for name in SUBPACKAGES)]:
+        (folder,) = import_module(package).__path__
+        for file in Path(folder).rglob("*"):
+            if file.is_file() and "__pycache__" not in file.parts:
+                yield Path(*package.split("."), file.relative_to(folder)).as_posix(), file

@@ -1,0 +1,155 @@
+"""Starting submissions' processes.
+
+A new interpreter takes about as long to start as a K-armed submission takes to play. So where
+forking is safe, one clean interpreter does the imports and is forked for each submission. The
+grader itself is never forked, because its memory holds the seed. `multiprocessing` would not do:
+it hands each child the grader's command line and runs its main script again.
+"""
+
+import importlib.util
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO, Any
+
+import psutil
+
+from banditarium.errors import BanditariumError, SettingError
+from banditarium.experiments.course.child import serve
+
+CAN_FORK = sys.platform == "linux"  # Windows cannot, and macOS's system libraries may crash.
+
+# Only what Python needs to start: the rest of an instructor's environment may hold secrets.
+_INHERITED = [
+    *("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "HOME", "TMPDIR", "USER"),
+    *("SYSTEMROOT", "APPDATA", "LOCALAPPDATA", "USERPROFILE", "USERNAME", "TEMP", "TMP"),
+]
+_FIXED = {
+    "OMP_NUM_THREADS": "1",  # OpenBLAS, MKL and PyTorch all follow it.
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "MPLBACKEND": "agg",  # So that a forgotten plt.show() returns.
+}
+
+
+@dataclass
+class Child:
+    """A process that leads a session of its own, so that whatever it starts ends with it."""
+
+    process: psutil.Process
+    requests: IO[bytes]
+    replies: IO[bytes]
+
+    def family(self) -> list[psutil.Process]:
+        with suppress(psutil.Error):
+            return [self.process, *self.process.children(recursive=True)]
+        return []
+
+    def kill(self) -> None:
+        for process in self.family():
+            with suppress(psutil.Error):
+                process.kill()
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
+        for pipe in (self.requests, self.replies):
+            with suppress(OSError):  # Closing flushes, and nobody is reading.
+                pipe.close()
+        if isinstance(self.process, psutil.Popen):
+            self.process.wait()
+
+
+class Launcher:
+    """Starts processes that have imported `preload`. Several threads may share it."""
+
+    def __init__(self, preload: list[str]) -> None:
+        for name in preload:
+            if importlib.util.find_spec(name.partition(".")[0]) is None:
+                raise SettingError(f"the rubric preloads {name}, which is not installed")
+        self.is_closed = False
+        self._preload = preload
+        self._lock = threading.Lock()
+        self._server: Any = None
+        if CAN_FORK:
+            self._socket, theirs = socket.socketpair()
+            with theirs:
+                self._server = self._python("fork", stdin=theirs, stdout=subprocess.DEVNULL)
+
+    def start(self, log: IO[bytes]) -> Child:
+        """All that the process prints goes to `log`."""
+        try:
+            with self._lock:
+                if self.is_closed:
+                    raise BanditariumError("grading was stopped")
+                child = self._fork(log) if self._server else self._spawn(log)
+            if child.replies.readline():
+                return child
+            child.close()
+        except (OSError, psutil.Error) as error:
+            raise BanditariumError(f"cannot start a submission's process: {error}") from error
+        raise BanditariumError(f"cannot start a submission's process with preload={self._preload}")
+
+    def close(self) -> None:
+        with self._lock:
+            self.is_closed = True
+            if self._server:
+                self._socket.close()
+                self._server.kill()
+                self._server.wait()
+
+    def _spawn(self, log: IO[bytes]) -> Child:
+        process = self._python("serve", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        return Child(process, process.stdin, process.stdout)
+
+    def _fork(self, log: IO[bytes]) -> Child:
+        (their_input, requests), (replies, their_output) = os.pipe(), os.pipe()
+        socket.send_fds(self._socket, [b"."], [their_input, their_output, log.fileno()])
+        os.close(their_input)
+        os.close(their_output)
+        if not (pid := self._socket.recv(8)):
+            raise OSError("the process that starts them has ended")
+        process = psutil.Process(int.from_bytes(pid))
+        return Child(process, os.fdopen(requests, "wb"), os.fdopen(replies, "rb"))
+
+    def _python(self, role: str, **streams: Any) -> Any:
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        # -P keeps the working folder, which may be full of students' files, off the import path.
+        command = [sys.executable, "-P", "-m", __name__, role, str(os.getpid()), *self._preload]
+        return psutil.Popen(command, env=inherited | _FIXED, start_new_session=True, **streams)
+
+
+def _fork_on_request(grader: int) -> None:
+    """Returns once the grader has closed the socket, or died."""
+    importlib.import_module("banditarium.agents")  # With SciPy, which most submissions use.
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # No child is left a zombie.
+    channel = socket.socket(fileno=os.dup(0))
+    while streams := socket.recv_fds(channel, 1, 3)[1]:
+        if (pid := os.fork()) == 0:
+            os.setsid()
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            channel.close()
+            for number, stream in enumerate(streams):
+                os.dup2(stream, number)
+        for stream in streams:
+            os.close(stream)
+        if pid == 0:
+            serve(grader)
+        channel.sendall(pid.to_bytes(8))
+
+
+def _main(role: str, grader: str, *preload: str) -> None:
+    for name in preload:
+        importlib.import_module(name)
+    (_fork_on_request if role == "fork" else serve)(int(grader))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

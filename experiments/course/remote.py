@@ -1,0 +1,109 @@
+"""The grader's end of a submission's process. What comes back is parsed as JSON, and doubted."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import cloudpickle
+
+from banditarium.arrays import Action, Observation
+from banditarium.errors import ActionError
+from banditarium.experiments.course.failure import Failure
+from banditarium.experiments.course.launcher import Child, Launcher
+from banditarium.experiments.course.lockstep import Played, play_part
+from banditarium.experiments.course.rubric import Part, Rubric
+from banditarium.experiments.course.watchdog import Watchdog
+from banditarium.tasks import Task
+
+MAX_REPLY_BYTES = 2**24
+
+
+class RemoteTeam:
+    """`Players` in a process of their own, which is replaced after a part that fails."""
+
+    def __init__(self, file: Path, rubric: Rubric, launcher: Launcher, log: IO[bytes]) -> None:
+        self._file, self._rubric, self._launcher, self._log = file, rubric, launcher, log
+        self._child: Child | None = None
+
+    def load(self) -> None:
+        """Run the student's file, unless a process that has done so is still there."""
+        if self._child is None:
+            self._child = self._launcher.start(self._log)
+            with self._watched():
+                rubric = self._rubric
+                self._ask("load", self._file, rubric.built_in_agents, rubric.built_in_gp)
+
+    def play(self, part: Part, seed: int) -> Played:
+        self.load()
+        with self._watched():
+            self._ask("choose", part.agent)
+            try:
+                return play_part(part, seed, self)
+            except ActionError:  # An honest child has checked its actions.
+                raise _garbled() from None
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.close()
+            self._child = None
+
+    def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]:
+        return _counted(self._ask("begin", runs, tasks, seen), len(runs))
+
+    def advance(self, results: list[tuple[Observation, float, bool]]) -> list[Action]:
+        playing = sum(not is_over for _, _, is_over in results)
+        return _counted(self._ask("advance", results), playing)
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        assert self._child is not None
+        self._watchdog = Watchdog(
+            self._child, self._rubric.limits, self._log, lambda: self._launcher.is_closed
+        )
+        try:
+            with self._watchdog:
+                yield
+        except Failure:
+            self.close()
+            raise
+
+    def _ask(self, method: str, *arguments: Any) -> Any:
+        assert self._child is not None
+        request = cloudpickle.dumps((method, arguments))
+        self._watchdog.asked_at = asked_at = time.monotonic()
+        try:
+            self._child.requests.write(request)
+            self._child.requests.flush()
+            line = self._child.replies.readline(MAX_REPLY_BYTES)
+        except OSError:
+            line = b""
+        self._watchdog.asked_at = None
+        self._watchdog.waited += time.monotonic() - asked_at
+        if not line:
+            raise Failure(
+                "its process ended without an answer",
+                "Look for os._exit(), or for a crash inside a compiled library.",
+            )
+        try:
+            reply = json.loads(line)
+        except (ValueError, RecursionError):
+            raise _garbled() from None
+        if isinstance(reply, dict):
+            raise Failure(str(reply.get("problem")), str(reply.get("advice")))
+        return reply
+
+
+def _counted(actions: Any, count: int) -> list[Action]:
+    if not isinstance(actions, list) or len(actions) != count:
+        raise _garbled()
+    return actions
+
+
+def _garbled() -> Failure:
+    return Failure(
+        "its process sent something other than actions",
+        "Do not fork the process, or write to files that you did not open.",
+    )
