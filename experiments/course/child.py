@@ -27,7 +27,10 @@ from banditarium.experiments.course.lockstep import Team
 class Host:
     """Each public method is a request that the grader can make."""
 
+    folder: Path
+
     def load(self, file: Path, built_in_agents: bool, built_in_gp: bool) -> None:
+        self.folder = file.parent
         os.chdir(file.parent)
         sys.path.insert(0, str(file.parent))
         sys.argv = [file.name]
@@ -78,13 +81,13 @@ def serve(grader: int) -> NoReturn:
         try:
             reply = getattr(host, method)(*arguments)
         except BaseException as error:
-            failure = _explained(error)
+            failure = _explained(error, host.folder)
             reply = {"problem": failure.problem, "advice": failure.advice}
         if not printed.closed:
             printed.flush()
 
 
-def _explained(error: BaseException) -> Failure:
+def _explained(error: BaseException, folder: Path) -> Failure:
     problem = f"{type(error).__name__}: {error}"
     match error:
         case Failure():
@@ -110,15 +113,10 @@ def _explained(error: BaseException) -> Failure:
             advice = "A file is graded alone. If it needs others, submit the folder with them all."
         case _:
             advice = "Play the agent with `bt.play` to debug it."
-    return Failure(problem, _own_frames(error) + advice)
-
-
-def _own_frames(error: BaseException) -> str:
-    """The traceback within the submission, without the temporary folder that it was copied to."""
-    folder = sys.path[0] + os.sep
+    prefix = f"{folder}{os.sep}"  # A temporary copy, whose name would mean nothing to the student.
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename.startswith(folder)]
-    return "".join(traceback.format_list(own)).replace(folder, "")
+    own = traceback.format_list([frame for frame in frames if frame.filename.startswith(prefix)])
+    return Failure(problem.replace(prefix, ""), "".join([*own, advice]).replace(prefix, ""))
 
 
 def _refuse_input(prompt: object = "") -> NoReturn:

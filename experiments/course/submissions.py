@@ -11,6 +11,7 @@ from banditarium.experiments.course.failure import Failure, printable
 MAX_MEGABYTES = 200
 MAX_FILES = 2_000
 _CLUTTER = {"__pycache__", "__MACOSX", "venv"}
+_FOR_A_CLASS = "To grade a class, name each submission, as in `submissions/*`."
 
 
 def named(paths: Iterable[str | os.PathLike[str]], file: str) -> dict[str, Path]:
@@ -56,11 +57,10 @@ def _contents(submission: Path, file: str) -> dict[Path, Path]:
     if submission in roots:
         roots = [submission]
     if not roots:
-        raise Failure(f"there is no {file} in it", f"Name your file {file}.")
+        raise Failure(f"there is no {file} in it", f"Name your file {file}. {_FOR_A_CLASS}")
     if len(roots) > 1:
         raise Failure(
-            f"there are {len(roots)} files named {file} in it",
-            "Submit one. To grade a class, name each submission, as in `submissions/*`.",
+            f"there are {len(roots)} files named {file} in it", f"Submit one. {_FOR_A_CLASS}"
         )
     return {path.relative_to(roots[0]): path for path in files if roots[0] in path.parents}
 

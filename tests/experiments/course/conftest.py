@@ -1,0 +1,79 @@
+from dataclasses import replace
+from pathlib import Path
+from runpy import run_path
+
+import pytest
+
+from banditarium.experiments.course.rubric import read_rubric
+
+HERE = Path(__file__).parent
+
+SMALL_RUBRIC = """
+title = "Small"
+
+[limits]
+seconds = 20
+memory_mb = 400
+output_mb = 1
+
+[[parts]]
+name = "UCB"
+agent = "UCB"
+points = 6
+env = "KArmedBandit-v0"
+settings = { means = [0.1, 0.1, 0.9], rewards = "bernoulli", horizon = 30 }
+runs = 8
+reference = "ucb(c=0.5)"
+full_marks_at = 0.6
+hint = "Mind the bonus."
+
+[[parts]]
+name = "Thompson"
+agent = "Thompson"
+points = 4
+env = "KArmedBandit-v0"
+settings = { means = [0.1, 0.1, 0.9], rewards = "bernoulli", horizon = 30 }
+runs = 8
+reference = "thompson-sampling"
+full_marks_at = 0.6
+"""
+
+
+@pytest.fixture
+def rubric_file(tmp_path):
+    path = tmp_path / "rubric.toml"
+    path.write_text(SMALL_RUBRIC)
+    return path
+
+
+@pytest.fixture
+def rubric(rubric_file):
+    return read_rubric(rubric_file)
+
+
+@pytest.fixture
+def impatient(rubric):
+    """A rubric with less time, for submissions that will use all of it."""
+    return lambda seconds: replace(rubric, limits=replace(rubric.limits, seconds=seconds))
+
+
+@pytest.fixture
+def submit(tmp_path):
+    """Write the correct K-armed solution, with more code after it or another body for UCB's act."""
+
+    def write(name, after="", act=None):
+        source = (HERE / "solutions/k_armed.py").read_text() + after
+        if act:
+            source += f"\nclass UCB(UCB):\n    def act(self, obs):\n        {act}\n"
+            source += "        return super().act(obs)\n"
+        path = tmp_path / "class" / f"{name}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(source)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def write_submissions():
+    return run_path(str(HERE.parents[2] / "benchmarks/assignments.py"))["write_submissions"]

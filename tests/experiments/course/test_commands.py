@@ -1,0 +1,108 @@
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from banditarium.errors import BanditariumError
+from banditarium.experiments.cli.app import app
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runner = CliRunner()
+    return lambda *words: runner.invoke(app, list(map(str, words)), catch_exceptions=False).output
+
+
+def test_a_student_sees_feedback_and_gets_no_files(command, rubric_file, submit, tmp_path):
+    file = submit("mine", act="return 0")
+    before = set(tmp_path.rglob("*"))
+    output = command("grade", rubric_file, file)
+    assert "on the public seed" in output
+    assert "Every run ended on the same action" in output
+    assert "Thompson: 4 / 4" in output
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_class_gets_a_table_a_leaderboard_and_feedback(command, rubric_file, submit):
+    rubric_file.write_text(rubric_file.read_text().replace('"Small"', '"<script>"'))
+    files = [submit("=1+1", act="raise ValueError('<b>')"), submit("a&b é"), submit("twin")]
+    output = command("grade", rubric_file, *files, "--secret-file", "secret.txt")
+
+    with Path("grades/grades.csv").open(encoding="utf-8-sig") as file:
+        assert list(csv.reader(file)) == [
+            ["name", "score", "out_of", "passed", "UCB", "Thompson", "problem"],
+            ["'=1+1", "4", "10", "no", "0", "4", "ValueError: <b>"],
+            ["a&b é", "10", "10", "yes", "6", "4", ""],
+            ["twin", "10", "10", "yes", "6", "4", ""],
+        ]
+    page = Path("grades/leaderboard.html").read_text(encoding="utf-8")
+    for row in ("<td>1</td><td>a&amp;b é", "<td>1</td><td>twin", "<td>3</td><td>=1+1"):
+        assert row in page
+    assert "<script>" not in page
+    assert "ValueError" not in page
+    results = json.loads(Path("grades/feedback/=1+1/results.json").read_text())
+    assert [(test["score"], test["max_score"]) for test in results["tests"]] == [(0, 6), (4, 4)]
+    assert {test["output_format"] for test in results["tests"]} == {"text"}
+    secret = Path("secret.txt").read_text().strip()
+    assert secret not in output
+    assert not any(secret.encode() in path.read_bytes() for path in Path("grades").rglob("*.*"))
+
+    table = Path("grades/grades.csv").read_bytes()
+    Path("grades/grades.csv").write_text("adjusted by hand")
+    with pytest.raises(BanditariumError, match="--overwrite"):
+        command("grade", rubric_file, *files, "--secret-file", "secret.txt")
+    assert Path("grades/grades.csv").read_text() == "adjusted by hand"
+    command("grade", rubric_file, *files, "--secret-file", "secret.txt", "--overwrite")
+    assert Path("grades/grades.csv").read_bytes() == table
+    assert Path("grades/leaderboard.html").read_text(encoding="utf-8") == page
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "at least one submission"),
+        (["--autograder", "a.zip"], "needs --secret-file"),
+        (["rubric.toml", "--seed", "1", "--secret-file", "s"], "not both"),
+        (["rubric.toml", "--seed", "-1"], "seed must be at least 0"),
+        (["rubric.toml", "--secret-file", "rubric.toml"], "must hold one whole number"),
+        (["--autograder", "rubric.toml", "--secret-file", "s"], "rubric.toml exists"),
+    ],
+)
+def test_a_wrong_command_is_refused(command, rubric_file, words, message):
+    with pytest.raises(BanditariumError, match=message):
+        command("grade", rubric_file, *words)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Gradescope's scripts are for Linux")
+def test_the_autograder_runs_from_its_own_copy_of_the_package(
+    command, rubric_file, submit, tmp_path
+):
+    command("grade", rubric_file, "--secret-file", "secret.txt", "--autograder", "autograder.zip")
+    root = tmp_path / "autograder"
+    with zipfile.ZipFile("autograder.zip") as archive:
+        archive.extractall(root / "source")
+        assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
+        assert archive.read("secret-seed.txt") == Path("secret.txt").read_bytes()
+        assert "gymnasium==" in archive.read("requirements.txt").decode()
+    subprocess.run(["bash", "-n", root / "source/setup.sh"], check=True)
+    # In place of setup.sh, which needs the network.
+    (root / "source/venv").symlink_to(sys.prefix)
+    shutil.copy(root / "source/run_autograder", root)
+    (root / "results").mkdir()
+    (root / "submission").mkdir()
+    carried = f"\nassert bt.__file__.startswith({str(root.resolve())!r})"
+    shutil.copy(submit("agent", after=carried), root / "submission")
+
+    subprocess.run(["bash", root / "run_autograder"], check=True, env={"PATH": os.environ["PATH"]})
+
+    results = json.loads((root / "results/results.json").read_text())
+    assert results["score"] == 10
+    assert [entry["name"] for entry in results["leaderboard"]] == ["Score", "UCB", "Thompson"]

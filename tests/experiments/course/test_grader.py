@@ -1,0 +1,232 @@
+import json
+import sys
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+
+import banditarium as bt
+from banditarium.errors import DataError, SettingError
+from banditarium.experiments.course import launcher, submissions
+from banditarium.experiments.course.failure import Failure
+from banditarium.experiments.course.grader import grade
+from banditarium.experiments.course.lockstep import Played, Team, env_seed, play_part
+from banditarium.experiments.course.scoring import Yardstick
+
+SECRET = 7_310_486_592_113_047_265
+
+
+def by_name(book):
+    return {result.name: result for result in book.grades}
+
+
+def regrets(result):
+    return [mark.regret for mark in result.marks]
+
+
+@pytest.fixture(params=["fork", "new interpreter"])
+def either_start(request, monkeypatch):
+    if request.param == "fork" and not launcher.CAN_FORK:
+        pytest.skip("this system does not fork")
+    monkeypatch.setattr(launcher, "CAN_FORK", request.param == "fork")
+
+
+def test_a_class_of_100_with_seven_broken_submissions(impatient, submit):
+    hog = "hoard = [np.ones(10**6) for _ in range(150)]; __import__('time').sleep(60)"
+    broken = {
+        submit("syntax", after="def act(:\n"): "syntax error in agent.py, line",
+        submit("loop", act="while True: pass"): "time limit of 2 CPU seconds",
+        submit("hog", act=hog): "limit of 400 MB of memory",
+        submit("exit", after="import sys; sys.exit()"): "called sys.exit()",
+        submit("input", act="input('arm? ')"): "called input()",
+        submit("flood", act="while True: print('x' * 1000)"): "printed over the limit of 1 MB",
+        submit("illegal", act="return 3"): "illegal action: action 3 is not in Discrete(3)",
+    }
+    sound = [submit(f"student{number}") for number in range(93)]
+    files = sound.copy()
+    for place, file in enumerate(broken):
+        files.insert(13 * place, file)
+    rubric = impatient(2)
+    grades = by_name(grade(rubric, files, SECRET, jobs=2))
+    (alone,) = grade(rubric, sound[:1], SECRET).grades
+
+    assert list(grades) == [file.stem for file in files]
+    for file, message in broken.items():
+        assert message in grades[file.stem].problem
+        assert not grades[file.stem].passed
+    assert alone.score == 10
+    assert all(regrets(grades[file.stem]) == regrets(alone) for file in sound)
+    for name in ("loop", "hog", "input", "flood", "illegal"):  # Their second part is sound.
+        assert regrets(grades[name]) == [None, regrets(alone)[1]]
+
+
+def test_other_accidents_get_their_own_messages(rubric, submit):
+    garble = "[os.write(f, b'?\\n') for f in range(3, 9) if is_writable(f)]"
+    is_writable = (
+        "import os\ndef is_writable(f):\n    try: return os.write(f, b'') == 0\n"
+        "    except OSError: return False\n"
+    )
+    accidents = {
+        submit("raises", act="1 / 0"): "ZeroDivisionError: division by zero",
+        submit("none", act="return None"): "illegal action: action None",
+        submit("dies", act="__import__('os')._exit(0)"): "ended without an answer",
+        submit("renamed", after="del UCB"): "no agent named UCB",
+        submit("huge", act="np.ones(10**17)"): "more memory than there is",
+        submit("garbles", is_writable, garble): "something other than actions",
+        submit("classmate", after="import raises"): "No module named 'raises'",
+        submit("escapes", act="raise ValueError('\\x1b[2J\\ud800')"): "ValueError: ?[2J?",
+        submit("alias", after="UCB = bt.agents.UCB"): "uses the built-in UCB",
+        submit("heir", after="class UCB(bt.agents.KLUCB): pass"): "uses the built-in KLUCB",
+        submit("helper", act="bt.agents.Exp3()"): "uses the built-in Exp3",
+        submit("model", act="bt.agents.GaussianProcess()"): "the built-in GaussianProcess",
+    }
+    grades = by_name(grade(replace(rubric, built_in_gp=False), accidents))
+    for file, message in accidents.items():
+        assert message in grades[file.stem].problem
+    feedback = grades["raises"].marks[0].feedback
+    assert 'File "agent.py", line' in feedback
+    assert "1 / 0" in feedback
+    assert "lockstep" not in feedback
+
+
+def test_a_rubric_can_allow_built_in_agents_and_prints_do_no_harm(rubric, submit):
+    files = [
+        submit("alias", after="UCB = bt.agents.UCB"),
+        submit("chatty", act="print('[0, 0, 0]')"),
+        submit("global", act="return np.random.randint(3)"),
+        submit("global-again", act="return np.random.randint(3)"),
+    ]
+    alias, chatty, first, second = grade(replace(rubric, built_in_agents=True), files).grades
+    assert alias.problem == ""
+    assert chatty.score == 10
+    assert chatty.note.startswith("It printed 2,")
+    assert chatty.note.endswith("[0, 0, 0]")
+    assert regrets(first) == regrets(second)
+
+
+@pytest.mark.usefixtures("either_start")
+def test_a_sleeper_is_stopped_with_the_process_that_it_started(impatient, submit, tmp_path):
+    command = [sys.executable, "-c", "import time; time.sleep(60)"]
+    note = tmp_path / "pid"
+    code = (
+        f"import subprocess, pathlib\nhelper = subprocess.Popen({command})\n"
+        f"pathlib.Path({str(note)!r}).write_text(str(helper.pid))\nhelper.wait()"
+    )
+    (result,) = grade(impatient(0.3), [submit("sleeper", after=code)]).grades
+    assert result.problem == "it kept the grader waiting for 1.5 seconds"
+    left = [p for p in psutil.process_iter(["status"]) if p.pid == int(note.read_text())]
+    assert all(process.info["status"] == psutil.STATUS_ZOMBIE for process in left)
+
+
+@pytest.mark.usefixtures("either_start")
+def test_the_secret_seed_reaches_neither_the_child_nor_the_feedback(
+    rubric, submit, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("COURSE_SEED", str(SECRET))
+    monkeypatch.setattr(sys, "argv", ["grade", str(SECRET)])
+    note = tmp_path / "seen.json"
+    code = (
+        "import json, os, pathlib, psutil, sys\nprint('the best arm')\n"
+        "seen = [sys.argv, psutil.Process().cmdline(), dict(os.environ)]\n"
+        f"pathlib.Path({str(note)!r}).write_text(json.dumps(seen))"
+    )
+    (result,) = grade(rubric, [submit("curious", after=code)], SECRET).grades
+    assert result.score == 10
+    assert json.loads(note.read_text())[0] == ["agent.py"]
+    assert str(SECRET) not in note.read_text() + str(result)
+    assert "the best arm" not in str(result)
+
+
+def test_a_missing_preload_is_the_instructors_error(rubric, submit):
+    with pytest.raises(SettingError, match="preloads no_such_module"):
+        grade(replace(rubric, preload=["no_such_module"]), [submit("a")])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"runs": 130},
+        {"env": "MultiWorkerBandit-v0", "settings": {"time_budget": 3}, "reference": "gp-ts"},
+    ],
+    ids=["two batches", "runs of different lengths"],
+)
+def test_lockstep_gives_the_numbers_of_the_plain_loop(rubric, changes):
+    part, expected = replace(rubric.parts[0], **changes), []
+    for run in range(part.runs):
+        env, agent, done = part.make_env(), bt.agents.RandomAgent(), False
+        obs, _ = env.reset(seed=env_seed(5, part, run))
+        agent.reset(env.unwrapped.task, run)
+        while not done:
+            obs, _, done, _, info = env.step(agent.act(obs))
+        expected.append(info["cumulative_regret"])
+    assert play_part(part, 5, Team(bt.agents.RandomAgent)).regrets.tolist() == expected
+
+
+class TestScoring:
+    @pytest.fixture
+    def mark(self, rubric):
+        yardstick = Yardstick(rubric.parts[0], 0)
+
+        def at(progress, last_actions=range(8)):
+            gap = yardstick.baseline - yardstick.reference
+            values = yardstick.baseline - np.broadcast_to(progress, 8) * gap
+            return yardstick.mark(Played(values, list(last_actions)))
+
+        return at
+
+    def test_credit_rises_in_a_line_between_the_thresholds(self, mark):
+        assert [mark(p).score for p in (-1, 0.4, 0.45, 0.5, 0.6, 1.1)] == [0, 0, 1.5, 3, 6, 6]
+
+    def test_advice_fits_the_fault(self, mark):
+        assert "flipped sign" in mark(-1).feedback
+        assert "baseline's level" in mark(0).feedback
+        assert "same action" in mark(0, [2] * 8).feedback
+        assert "explores too little" in mark([1.1, 0] * 4).feedback
+        assert "explore too much" in mark(0.5).feedback
+        assert "Mind the bonus." in mark(0.5).feedback
+        assert "Mind the bonus." not in mark(1).feedback
+
+    def test_a_run_without_a_result_costs_a_finite_amount(self, mark):
+        result = mark([-np.inf] * 4 + [1] * 4)
+        assert 0 < result.progress < 0.5
+        assert "In 4 runs no evaluation counted" in result.feedback
+
+    def test_a_reference_that_is_no_better_than_the_baseline_is_refused(self, rubric):
+        with pytest.raises(SettingError, match="UCB: the reference must have less"):
+            Yardstick(replace(rubric.parts[0], reference="random"), 0)
+
+
+class TestSubmissions:
+    def test_names_come_from_the_file_or_its_folder_and_never_collide(self, submit):
+        paths = [submit("a/agent"), submit("b/hw"), submit("c/HW"), submit("b/hw"), submit("..")]
+        assert list(submissions.named(paths, "agent.py")) == ["a", "hw", "HW (2)", "submission"]
+
+    def test_a_missing_path_is_refused(self, tmp_path):
+        with pytest.raises(DataError, match="no submission at"):
+            submissions.named([tmp_path / "typo.py"], "agent.py")
+
+    def test_a_folder_is_copied_from_where_its_agent_is(self, submit, tmp_path):
+        for name in ("s/hw/agent", "s/hw/lib/extra", "s/hw/.venv/agent", "s/__MACOSX/agent"):
+            submit(name)
+        copy = tmp_path / "copy"
+        assert submissions.copy_to(copy, tmp_path / "class/s", "agent.py") == copy / "agent.py"
+        assert sorted(path.name for path in copy.rglob("*.py")) == ["agent.py", "extra.py"]
+
+    @pytest.mark.parametrize(
+        ("names", "problem"),
+        [(["hw"], "no agent.py"), (["a/agent", "b/agent"], "2 files named agent.py")],
+    )
+    def test_a_folder_needs_one_agent(self, names, problem, submit, tmp_path):
+        for name in names:
+            submit(name)
+        with pytest.raises(Failure, match=problem):
+            submissions.copy_to(tmp_path / "copy", tmp_path / "class", "agent.py")
+
+    def test_an_oversized_submission_is_not_copied(self, submit, tmp_path):
+        folder = submit("agent").parent
+        with (folder / "log.bin").open("wb") as file:
+            file.truncate(201 * 10**6)
+        with pytest.raises(Failure, match="limit of 200 MB"):
+            submissions.copy_to(tmp_path / "copy", folder, "agent.py")
+        assert not (tmp_path / "copy").exists()
