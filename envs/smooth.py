@@ -97,7 +97,7 @@ class SmoothKArmedBandit(KArmedBandit):
 
 @one_thread
 def _gp_means(kernel: Kernel, features: Array, rng: np.random.Generator, n_arms: int) -> Array:
-    return kernel.draw(rng, features.shape[1], FEATURES)(features)
+    return kernel.draw(rng, features.shape[1], FEATURES, np.float32)(features)
 
 
 def _spread_evenly(n_arms: int, dim: int) -> Array:

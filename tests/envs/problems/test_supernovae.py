@@ -77,6 +77,8 @@ def test_an_array_in_any_order_and_a_path_give_the_same_problem(tmp_path):
         "Our supernovae, 2026\n\nz,mu,error\n" + table(",") + ",,\n\n",
         "# 4 supernovae, release 2\n" + table(" ") + "# end\n",
         "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in ROWS),
+        "#0.3 41 0.1\n" + table(" "),
+        ",name,z,mu,mu_err\n" + "".join(f"7,SN 1a,{z},{mu},{e}\n" for z, mu, e in ROWS),
         "Sigma;Redshift;Modulus\n" + "".join(f"{e};{z};{mu}\n" for z, mu, e in ROWS),
     ],
 )
@@ -90,6 +92,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
     [
         (table(" ") + "0.3 41\n", "line 5: expected three numbers"),
         ("0.3 4l.2 0.1\n" + table(" "), "line 1: expected three numbers"),
+        ("#VALUE!,41,0.1\n" + table(","), "line 1: expected three numbers"),
         (table(" ") + "0.3 nan 0.1\n", "line 5"),
         (table(" ") + "0.3 41 0\n", "line 5: the error must"),
         (table(" ") + "41 0.3 0.1\n", "line 5: the redshift must"),
