@@ -1,0 +1,216 @@
+"""Every environment and agent through every interface, at its usual size and at ten times that.
+
+Each row gives CPU time, the growth of peak memory, and the ratio to a stated bare baseline. The
+problems, sizes and seeds are not those on which anything was tuned.
+"""
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from functools import partial
+from pathlib import Path
+
+import timing  # isort: skip
+
+import bare
+import gymnasium as gym
+import numpy as np
+import psutil
+from held_out import HELD_OUT
+
+import banditarium as bt
+from banditarium.experiments.cli.arguments import built_in_agents
+
+SEED = 31_415
+OBJECTIVE, NOISE = HELD_OUT["styblinski4"]
+ROUGHER = bt.Problem(
+    lambda x, z: OBJECTIVE.evaluate(x) - 20 * (1 - z[0]) * np.sin(x[0]),
+    OBJECTIVE.bounds.ranges,
+    fidelities=[(0, 1)],
+    cost=lambda z: 0.05 + 0.95 * z[0] ** 2,
+    maximum=OBJECTIVE.maximum,
+)
+# For each id: its keywords, the one that sets its size, and that one's usual value.
+ENVS = {
+    "KArmedBandit-v0": ({"n_arms": 17, "rewards": "bernoulli"}, "horizon", 1_000),
+    "AdBandit-v0": ({}, "horizon", 5_000),
+    "SmoothKArmedBandit-v0": ({"n_arms": 150, "dim": 2}, "horizon", 1_000),
+    "ContextualBandit-v0": ({"n_arms": 7, "dim": 9}, "horizon", 1_000),
+    "ContinuousBandit-v0": ({"problem": OBJECTIVE, "noise": NOISE}, "horizon", 100),
+    "MultiFidelityBandit-v0": ({"problem": ROUGHER, "noise": NOISE}, "budget", 30),
+    "SupernovaBandit-v0": ({}, "budget", 30),
+    "MultiWorkerBandit-v0": (
+        {"problem": OBJECTIVE, "noise": NOISE, "workers": 5},
+        "time_budget",
+        20,
+    ),
+    "AdversarialGameBandit-v0": ({"n_arms": 41, "feedback": "full"}, "horizon", 200),
+    "RoutingGameBandit-v0": ({"learners": 30, "feedback": "full"}, "horizon", 100),
+}
+
+
+def keywords_of(env_id, scale):
+    keywords, size, usual = ENVS[env_id]
+    return keywords | {size: usual * scale}
+
+
+def measured(work):
+    """CPU seconds, with those of child processes; the growth of peak memory in MB; the result."""
+    process, done = psutil.Process(), threading.Event()
+    peak = start = process.memory_info().rss
+
+    def watch():
+        nonlocal peak
+        while not done.wait(0.02):
+            peak = max(peak, process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    before = time.process_time() + sum(os.times()[2:4])
+    result = work()
+    seconds = time.process_time() + sum(os.times()[2:4]) - before
+    done.set()
+    watcher.join()
+    return seconds, (max(peak, process.memory_info().rss) - start) / 1e6, result
+
+
+def rows(case, work_at, baseline_at):
+    """`work_at(scale)` returns how many units it did, and `baseline_at(units)` does that many."""
+    row = {"case": case}
+    work_at(1)  # Imports and caches.
+    for scale in (1, 10):
+        seconds, megabytes, units = measured(partial(work_at, scale))
+        floor = measured(partial(baseline_at, units))[0]
+        row |= {f"{scale}x µs/unit": seconds / units * 1e6, f"{scale}x ratio": seconds / floor}
+    return row | {"10x CPU s": seconds, "10x MB": megabytes}
+
+
+def steps():
+    def stepped(env_id, scale):
+        env = gym.make(env_id, **keywords_of(env_id, scale))
+        env.reset(seed=SEED)
+        env.action_space.seed(SEED)
+        for count, action in enumerate(
+            itertools.cycle([env.action_space.sample() for _ in range(9)])
+        ):
+            if env.step(action)[2]:
+                return count + 1
+
+    for env_id in ENVS:
+        yield rows(env_id, partial(stepped, env_id), bare.one_ucb_run)
+
+
+def vector_steps():
+    def stepped(env_id, scale):
+        env = gym.make_vec(env_id, 200 * scale, **keywords_of(env_id, 1) | {"horizon": 1_000})
+        env.reset(seed=SEED)
+        actions = np.arange(env.num_envs) % 7
+        for _ in range(1_000):
+            env.step(actions)
+        return env.num_envs * 1_000
+
+    for env_id in list(ENVS)[:3]:
+        yield rows(env_id, partial(stepped, env_id), bare_batch)
+
+
+def bare_batch(pulls):
+    bare.many_runs(bare.ucb, pulls // 1_000, 1_000, n_arms=17)
+
+
+def homes():
+    """Each agent on the first environment that it plays, and the GP agents on others too."""
+    tasks = {env_id: gym.make(env_id, **keywords_of(env_id, 1)).unwrapped.task for env_id in ENVS}
+    for name, kind in built_in_agents().items():
+        playable = [env_id for env_id, task in tasks.items() if kind.plays(task)]
+        if name in ("AsyTS", "SynTS", "GPBUCB"):
+            playable = ["MultiWorkerBandit-v0"]
+        many = issubclass(kind, bt.agents.GPAgent) and not name.endswith(("BOCA", "MFGPUCB"))
+        yield from ((kind, env_id) for env_id in playable[: 2 if many or name == "GPMW" else 1])
+
+
+def plays(gp):
+    def played(kind, env_id, scale):
+        return bt.play(gym.make(env_id, **keywords_of(env_id, scale)), kind(), SEED).steps[-1]
+
+    for kind, env_id in homes():
+        if (issubclass(kind, bt.agents.GPAgent) or kind is bt.agents.GPMW) == gp:
+            baseline = bare.gp_refits if gp else bare.one_ucb_run
+            yield rows(f"{kind.__name__}, {env_id[:-9]}", partial(played, kind, env_id), baseline)
+
+
+def compared(kind, scale, out=None):
+    keywords = keywords_of("KArmedBandit-v0", 1)
+    bt.compare(
+        "KArmedBandit-v0", kind(), env_kwargs=keywords, runs=200 * scale, seed=SEED, jobs=1, out=out
+    )
+    return 200_000 * scale
+
+
+def comparisons():
+    for name, kind in built_in_agents().items():
+        if vars(kind).get("batched"):
+            yield rows(name, partial(compared, kind), bare_batch)
+
+
+def outputs(folder):
+    def stored(scale):
+        return compared(bt.agents.UCB, scale, tempfile.mkdtemp(dir=folder))
+
+    def command(scale):
+        line = f"run KArmedBandit-v0 --agent ucb --set n_arms=17 --runs {200 * scale} --jobs 1"
+        subprocess.run(
+            [sys.executable, "-m", "banditarium", *line.split()], capture_output=True, check=True
+        )
+        return 200_000 * scale
+
+    def report(scale):
+        bt.load(folder / str(scale)).report(folder / "report.html")
+        return 200_000 * scale
+
+    for scale in (1, 10):
+        compared(bt.agents.UCB, scale, folder / str(scale))
+    for case, work in [
+        ("compare with out=", stored),
+        ("banditarium run", command),
+        ("load and report", report),
+    ]:
+        yield rows(case, work, bare_batch)
+
+
+def frames():
+    def rendered(env_id, scale):
+        env = gym.make(env_id, render_mode="rgb_array", **keywords_of(env_id, 10))
+        env.reset(seed=SEED)
+        env.action_space.seed(SEED)
+        for _ in range(10 * scale):
+            env.step(env.action_space.sample())
+            env.render()
+        return 10 * scale
+
+    for env_id in ENVS:
+        yield rows(env_id, partial(rendered, env_id), bare.redraws)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        sections = {
+            "step": ("gym.make and step, a step; against a bare UCB round", steps),
+            "vector": ("make_vec, a pull; against a bare batched UCB pull", vector_steps),
+            "play": ("play, a step; against a bare UCB round", partial(plays, False)),
+            "gp": ("play, a step; against a bare GP decision on 100 points", partial(plays, True)),
+            "compare": ("compare, a pull; against a bare batched UCB pull", comparisons),
+            "outputs": (
+                "files and commands, a pull; the same baseline",
+                partial(outputs, Path(scratch)),
+            ),
+            "render": ("render, a frame; against redrawing a two-panel figure", frames),
+        }
+        parser = argparse.ArgumentParser(description=__doc__)
+        parser.add_argument("--only", nargs="*", choices=sections, default=list(sections))
+        for title, section in map(sections.get, parser.parse_args().only):
+            timing.show(title, section())
