@@ -8,13 +8,15 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from collections import defaultdict
 from pathlib import Path
 
 from banditarium.experiments.course.assignments import ASSIGNMENTS, write_assignment
 from banditarium.experiments.course.grader import grade
 from banditarium.experiments.course.rubric import read_rubric
 
-SEEDS = 20
+SEEDS, FEW_SEEDS = 20, 3
+CLOSE_CALLS = ["correct", "no-exploration"]  # The rest are far from a pass, and get the few seeds.
 SOLUTIONS = Path(__file__).parents[1] / "tests/experiments/course/solutions"
 PPO_SETTINGS = 'return {"gamma": 0.95, "gae_lambda": 0.3, "ent_coef": 0.03}  #'
 
@@ -69,19 +71,24 @@ def train(script, replacements, steps):
 
 
 def on_secret_seeds(name, seeds=SEEDS):
+    by_kind = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         rubric, submissions = write_submissions(name, Path(folder))
-        books = [grade(rubric, submissions, secrets.randbits(63), jobs=1) for _ in range(seeds)]
-    for grades in zip(*(book.grades for book in books), strict=True):
+        close_calls = [path for path in submissions if path.name in CLOSE_CALLS]
+        for number in range(seeds):
+            chosen = submissions if number < FEW_SEEDS else close_calls
+            for result in grade(rubric, chosen, secrets.randbits(63), jobs=1).grades:
+                by_kind[result.name].append(result)
+    for kind, grades in by_kind.items():
         scores = [result.score for result in grades]
         progress = [
             [mark.progress for mark in marks if mark.progress is not None]
             for marks in zip(*(result.marks for result in grades), strict=True)
         ]
         yield {
-            "submission": grades[0].name,
-            "full marks": f"{scores.count(rubric.points)} of {seeds}",
-            "fails": f"{sum(not result.passed for result in grades)} of {seeds}",
+            "submission": kind,
+            "full marks": f"{scores.count(rubric.points)} of {len(grades)}",
+            "fails": f"{sum(not result.passed for result in grades)} of {len(grades)}",
             "lowest": min(scores),
             "highest": max(scores),
             "progress in each part": "; ".join(
