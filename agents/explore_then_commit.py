@@ -21,6 +21,7 @@ class ExploreThenCommit(ArmAgent):
 
     def setup(self) -> None:
         super().setup()
+        self._choice: Action = None
         share = (self.task.horizon or 1) / self.task.n_arms
         self._commit_at = self.task.n_arms * (self.pulls or math.ceil(share ** (2 / 3) - 1e-9))
 

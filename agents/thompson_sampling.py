@@ -35,7 +35,7 @@ class ThompsonSampling(ArmAgent):
         self._ahead = max(min(MOST_DRAWS_AHEAD // self.task.n_arms, MOST_ROUNDS_AHEAD), 1)
         if self.task.runs or not self._is_spread_known:
             self._ahead = 1
-        self._unused = 0
+        self._draws, self._unused = self.table(0.0), 0
 
     def act(self, obs: Observation) -> Action:
         if not self._unused:

@@ -1,5 +1,6 @@
 """The base class of every agent."""
 
+import copy
 import inspect
 import reprlib
 from abc import ABC, abstractmethod
@@ -10,8 +11,10 @@ import numpy as np
 
 from banditarium import seeding
 from banditarium.arrays import Action, Observation
-from banditarium.errors import TaskError
+from banditarium.errors import SettingError, TaskError
 from banditarium.tasks import Task
+
+RUN_STATE = "_run_state"  # The attribute that names those which `reset` has added.
 
 
 class Agent(ABC):
@@ -28,9 +31,11 @@ class Agent(ABC):
     def reset(self, task: Task, seed: int | None = None) -> None:
         """Start a run: set `task` and `rng`, then call `setup`."""
         check_plays(self, task)
+        settings = vars(self).keys() - vars(self).get(RUN_STATE, set())
         self.task = task
         self.rng = seeding.stream(seeding.resolve(seed), "agent")
         self.setup()
+        vars(self)[RUN_STATE] = {RUN_STATE, *vars(self)} - settings
 
     @classmethod
     def plays(cls, task: Task) -> bool:
@@ -66,10 +71,26 @@ class Agent(ABC):
 
 
 def check_plays(agent: Agent, task: Task) -> None:
-    if not agent.plays(task):
+    if not type(agent).plays(task):
         able = sorted({other.__name__ for other in _built_in(Agent) if other.plays(task)})
         advice = f"Agents that can: {', '.join(able)}" if able else "No built-in agent can"
         raise TaskError(f"{type(agent).__name__} cannot play {task.description}. {advice}.")
+
+
+def as_new(agent: Agent) -> Agent:
+    """The agent without what playing has added to it."""
+    if RUN_STATE not in vars(agent):
+        return agent
+    kind = type(agent)
+    if kind.setup is Agent.setup and kind.reset is Agent.reset and kind.update is not Agent.update:
+        raise SettingError(
+            f"this {kind.__name__} has played before and has no setup(), so every run would start "
+            f"from what it learned then: pass a new {kind.__name__}"
+        )
+    new = copy.copy(agent)
+    for name in vars(agent)[RUN_STATE]:
+        vars(new).pop(name, None)
+    return new
 
 
 def brief(value: object) -> str:

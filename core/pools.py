@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, Literal, TypeAlias
@@ -13,6 +14,7 @@ from banditarium import checks
 ExecutorSetting: TypeAlias = Literal["processes"] | Callable[[], Executor] | None
 
 MAX_PROCESSES = 1_024
+_LIVE_POOLS: weakref.WeakSet[Any] = weakref.WeakSet()
 _THREAD_LIMITS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
 
 
@@ -40,15 +42,26 @@ def local_pool(processes: int, threads: int = 1) -> Any:
     """A loky pool. loky itself would let every process use every core for BLAS."""
     import loky
 
-    return loky.ProcessPoolExecutor(
+    pool = loky.ProcessPoolExecutor(
         processes,
         initializer=_serve,
         initargs=(os.getpid(),),
         env=dict.fromkeys(_THREAD_LIMITS, str(threads)),
     )
+    pool.submit(int)  # Makes loky register its exit hook, so that ours runs before it.
+    _LIVE_POOLS.add(pool)
+    # Or loky would wait at exit for a job that hangs. `atexit` itself comes too late.
+    threading._register_atexit(_kill_live_pools)  # type: ignore[attr-defined]
+    return pool
+
+
+def _kill_live_pools() -> None:
+    for pool in list(_LIVE_POOLS):
+        kill(pool)
 
 
 def kill(pool: Any) -> None:
+    _LIVE_POOLS.discard(pool)
     pool.shutdown(wait=True, kill_workers=True)
 
 

@@ -33,6 +33,8 @@ class BanditEnv(gym.Env[Observation, Action], ABC):
     """The class in `rendering/` that draws this family."""
 
     task: Task
+    data: Any = None
+    """What was read from files. Stored results depend on it, as they do on keywords."""
 
     def __init__(self, instance_seed: int | None, render_mode: str | None) -> None:
         if instance_seed is not None:

@@ -118,6 +118,7 @@ class ContextualBandit(BanditEnv):
                 n_arms=rounds.n_arms,
                 dim=rounds.dim,
                 horizon=checked_horizon(horizon),
+                noise=None if is_binary else self.noise,
                 reward_family="bernoulli" if is_binary else "gaussian",
                 reward_range=(0.0, 1.0) if isinstance(rounds, LabelledRounds) else None,
             )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import astuple
 
 from banditarium import checks, seeding
 from banditarium.agent import Agent
@@ -55,6 +56,7 @@ class RoutingGameBandit(GameEnv):
     ) -> None:
         rng = instance_stream(seeding.resolve(instance_seed or 0, "instance_seed"), None)
         roads = _load(network, trips)
+        self.data = astuple(roads)
         game = RoutingGame(roads, learners, routes, drivers_per_pair, noise, horizon, feedback, rng)
         super().__init__(game, opponent, instance_seed, render_mode)
 

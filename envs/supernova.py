@@ -37,6 +37,7 @@ class SupernovaBandit(MultiFidelityBandit):
         render_mode: str | None = None,
     ) -> None:
         self.catalogue = load_catalogue(data)
+        self.data = self.catalogue.rows
         super().__init__(
             supernova_problem(self.catalogue.rows),
             noise=noise,

@@ -7,7 +7,13 @@ from typing import Any
 from banditarium import checks, pools, seeding
 from banditarium.agent import brief, check_plays
 from banditarium.experiments.curves import Curves
-from banditarium.experiments.entries import AgentEntry, EnvEntry, agent_entries, env_entries
+from banditarium.experiments.entries import (
+    AgentEntry,
+    EnvEntry,
+    agent_entries,
+    describe,
+    env_entries,
+)
 from banditarium.experiments.episode import task_of
 from banditarium.experiments.jobs import Pairing, batch_size
 from banditarium.experiments.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
@@ -16,6 +22,7 @@ from banditarium.experiments.results import Results
 from banditarium.experiments.scheduler import Scheduler
 
 MAX_RUNS = 10**6
+MAX_ROWS = 4 * 10**8  # About 13 GB of curves.
 
 
 def compare(
@@ -58,7 +65,7 @@ def compare(
     if out is not None:
         from banditarium.experiments.store import Store  # Loads Arrow.
 
-        store = Store(out, manifest, envs, players)
+        store = Store(out, manifest, pairings)
         finished = {key: store.read(key) for key in finished}
     todo = [(pairing, gap) for pairing in pairings for gap in _gaps(finished[pairing.key], runs)]
     total = runs * len(pairings)
@@ -83,23 +90,27 @@ def _plan(
 ) -> tuple[Manifest, list[Pairing], bool]:
     """Make each environment once, so that a bad setting or pairing fails before any run."""
     records, pairings, has_real_workers = {}, [], False
+    rows = 0
     for entry in envs:
         with entry.make() as env:
+            resolved = entry.resolved(env)
             task, core = task_of(env), env.unwrapped
             has_real_workers |= getattr(core, "is_real", False)
             settings = ", ".join(f"{key}={brief(value)}" for key, value in entry.keywords.items())
             name = env.spec.id if env.spec else type(core).__name__
             bound = env.get_wrapper_attr("regret_bound")()
             records[entry.label] = EnvRecord(task.family, f"{name}({settings})", bound, entry.swept)
+            rows += len(agents) * runs * min(task.horizon or 1, dense)
+            checks.integer("agents * runs * recorded steps (lower dense=)", rows, high=MAX_ROWS)
             for player in agents:
                 check_plays(player.agent, task)
-                batch = batch_size(entry, task, player.agent, runs)
-                pairings.append(Pairing(entry, player, seed, dense, batch))
+                batch = batch_size(resolved, task, player.agent, runs)
+                pairings.append(Pairing(resolved, player, seed, dense, batch))
     manifest = Manifest(
         seed,
         dense,
         records,
-        {player.label: AgentRecord(repr(player.agent), player.swept) for player in agents},
+        {player.label: AgentRecord(describe(player.agent), player.swept) for player in agents},
         [PairRecord(*pairing.key, runs, pairing.batch) for pairing in pairings],
         versions={},
     )

@@ -4,13 +4,14 @@ import copy
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any, NamedTuple
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from banditarium import checks
-from banditarium.agent import Agent, brief
+from banditarium.agent import Agent, as_new, brief
 from banditarium.errors import SettingError
 
 
@@ -31,19 +32,30 @@ class AgentEntry:
 
 @dataclass(frozen=True)
 class EnvEntry:
-    """`source` is an id, a function that makes an environment, or an environment to copy."""
+    """`source` is an id or its spec, a function that makes an environment, or one to copy."""
 
     label: str
-    source: str | Callable[..., gym.Env[Any, Any]] | gym.Env[Any, Any]
+    source: str | EnvSpec | Callable[..., gym.Env[Any, Any]] | gym.Env[Any, Any]
     keywords: dict[str, Any] = field(default_factory=dict)
     swept: Swept | None = None
 
     def make(self) -> gym.Env[Any, Any]:
-        if isinstance(self.source, str):
+        if isinstance(self.source, str | EnvSpec):
             return gym.make(self.source, **self.keywords)
-        if callable(self.source):
-            return self.source(**self.keywords)
-        return copy.deepcopy(self.source)
+        env = self.source(**self.keywords) if callable(self.source) else copy.deepcopy(self.source)
+        if not isinstance(env, gym.Env):
+            raise checks.refusal(f"what {self.label} returns", env, "a Gymnasium environment")
+        return env
+
+    def resolved(self, env: gym.Env[Any, Any]) -> "EnvEntry":
+        """With the spec in place of the id, which the user may have registered in this process."""
+        if not isinstance(self.source, str) or env.spec is None:
+            return self
+        spec = gym.spec(env.spec.id)
+        if isinstance(spec.entry_point, str):
+            creator: Any = load_env_creator(spec.entry_point)
+            spec = replace(spec, entry_point=creator)
+        return replace(self, source=spec)
 
 
 def sweep(target: str | Callable[..., Agent], /, **keywords: Any) -> list[Any]:
@@ -73,13 +85,18 @@ def sweep(target: str | Callable[..., Agent], /, **keywords: Any) -> list[Any]:
     return entries
 
 
+def describe(agent: Agent) -> str:
+    """A dataclass's own repr shows memory addresses, and fields that only a run sets."""
+    return Agent.__repr__(agent) if is_dataclass(agent) else repr(agent)
+
+
 def agent_entries(agents: Any) -> list[AgentEntry]:
     """From an agent, a list of agents and sweeps, or a dict from label to agent."""
     entries = []
     for label, agent in _flattened(agents):
         if isinstance(agent, Agent):
             name = getattr(agent, "name", None)
-            agent = AgentEntry(name if isinstance(name, str) else repr(agent), agent)
+            agent = AgentEntry(name if isinstance(name, str) else describe(agent), as_new(agent))
         if not isinstance(agent, AgentEntry):
             raise checks.refusal("each agent", agent, "an instance of a subclass of Agent")
         entries.append(agent if label is None else replace(agent, label=label))
@@ -111,7 +128,7 @@ def _flattened(items: Any, label: str | None = None) -> Iterable[tuple[str | Non
             yield from _flattened(item, str(key))
     elif isinstance(items, Iterable) and not isinstance(items, str) and not _is_pair(items):
         for item in items:
-            yield from _flattened(item)
+            yield from _flattened(item, label and f"{label}: {getattr(item, 'label', item)}")
     else:
         yield label, items
 

@@ -16,7 +16,12 @@ from banditarium.agent import Agent
 from banditarium.arrays import Action, Array, Indices, Info
 from banditarium.errors import ActionError, AgentError, BanditariumError, SettingError
 from banditarium.experiments.curves import Curves
-from banditarium.experiments.recording import BatchRecorder, SingleRecorder, next_recorded
+from banditarium.experiments.recording import (
+    BatchRecorder,
+    SingleRecorder,
+    next_recorded,
+    numbers_of,
+)
 from banditarium.tasks import Task
 
 
@@ -57,6 +62,8 @@ def play(
     """
     if not isinstance(agent, Agent):
         raise checks.refusal("agent", agent, "an instance of a subclass of banditarium.Agent")
+    if not isinstance(env, str | gym.Env):
+        raise checks.refusal("env", env, "one environment, or its id")
     if isinstance(env, str):
         with gym.make(env) as made:
             return play(made, agent, seed, dense=dense)
@@ -117,6 +124,7 @@ def _episode(
     with _seeded_globals(seeds[1]):
         obs, info = env.reset(seed=seeds[0])
         task = task_of(env)
+        is_bulky = task.workers > 1  # Its info has an entry for every worker.
         agents_turn = True
         try:
             agent.reset(task, seeds[1])
@@ -131,6 +139,7 @@ def _episode(
                 earned += reward
                 done = is_over(terminated | truncated)
                 if step == due or done:
+                    info = numbers_of(info) if is_bulky and not done else info
                     record((step, action, earned / (step - recorded), info))
                     total += earned
                     earned, recorded, due = 0.0, step, next_recorded(step, dense)

@@ -2,22 +2,28 @@
 
 import dis
 import hashlib
-import site
+import importlib.util
 import sys
-import sysconfig
 import types
 from collections.abc import Iterator
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-_LIBRARY_FOLDERS = tuple(
-    {sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()}
-)
-_CLASS_BOOKKEEPING = {"__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__"}
-_CLASS_BOOKKEEPING |= {"__slotnames__", "__annotations__", "_abc_impl", "__dataclass_fields__"}
+from banditarium.experiments.user_code import is_library_file, is_ours, is_users
+
+# What Python keeps in a class or a module for itself.
+_BOOKKEEPING = {
+    *("__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__", "__slotnames__"),
+    *("__annotations__", "_abc_impl", "__dataclass_fields__", "__builtins__", "__cached__"),
+    *("__file__", "__loader__", "__path__", "__spec__", "__warningregistry__"),
+}
+_PLAIN = (type(None), str, bytes, int, float, complex, range, np.generic)
+
+Seen: TypeAlias = dict[int, tuple[int, Any]]
 
 
 def fingerprint(*objects: Any) -> str:
@@ -26,30 +32,37 @@ def fingerprint(*objects: Any) -> str:
     So editing an agent, or a helper or constant that it uses, changes the digest; editing a comment
     or the plotting code below it does not.
     """
+    return _digest(objects, {})
+
+
+@cache
+def own_code() -> str:
+    """The digest of our version, and of the source that decides a run's numbers."""
+    import banditarium
+
+    core, here = Path(banditarium.__file__).parent, Path(__file__).parent
+    files = [*core.glob("*.py"), *core.glob("kernels/*.py"), *core.glob("tasks/*.py")]
+    files += [here / "episode.py", here / "recording.py"]
+    for package in (banditarium.agents, banditarium.envs, banditarium.wrappers):
+        files += Path(package.__path__[0]).rglob("*.py")
+    return fingerprint(version("banditarium"), sorted(_file_digest(str(file)) for file in files))
+
+
+def _digest(value: Any, seen: Seen) -> str:
     digest = hashlib.sha256()
-    for token in _tokens(objects, {}):
+    for token in _tokens(value, seen):
         digest.update(token if isinstance(token, bytes) else token.encode())
         digest.update(b"\0")
     return digest.hexdigest()[:16]
 
 
-@cache
-def own_code() -> str:
-    """The digest of our own source that decides a run's numbers."""
-    import banditarium
-
-    digest = hashlib.sha256()
-    core = Path(banditarium.__file__).parent
-    files = [*core.glob("*.py"), *core.glob("kernels/*.py"), *core.glob("tasks/*.py")]
-    for package in (banditarium.agents, banditarium.envs, banditarium.wrappers):
-        files += Path(package.__path__[0]).rglob("*.py")
-    for source in sorted(file.read_bytes() for file in files):
-        digest.update(source)
-    return digest.hexdigest()[:16]
+def _sort_key(value: Any, seen: Seen) -> str:
+    """For members of sets and keys of dicts, whose order can differ between processes."""
+    return repr(value) if isinstance(value, _PLAIN) else _digest(value, dict(seen))
 
 
-def _tokens(value: Any, seen: dict[int, tuple[int, Any]]) -> Iterator[str | bytes]:
-    if value is None or isinstance(value, str | bytes | int | float | complex | range | np.generic):
+def _tokens(value: Any, seen: Seen) -> Iterator[str | bytes]:
+    if isinstance(value, _PLAIN):
         yield repr(value)
     elif isinstance(value, tuple | list):
         yield f"[{len(value)}"
@@ -57,9 +70,11 @@ def _tokens(value: Any, seen: dict[int, tuple[int, Any]]) -> Iterator[str | byte
             for item in value:
                 yield from _tokens(item, seen)
     elif isinstance(value, set | frozenset):
-        yield from sorted(fingerprint(item) for item in value)
+        yield from sorted(_sort_key(item, seen) for item in value)
     elif not _is_new(value, seen):
         yield f"@{seen[id(value)][0]}"
+    elif isinstance(value, dict | types.MappingProxyType):
+        yield from _tokens(sorted(value.items(), key=lambda item: _sort_key(item[0], seen)), seen)
     elif isinstance(value, np.ndarray) and value.dtype != object:
         yield from (f"{value.dtype}{value.shape}", value.tobytes())
     else:
@@ -67,7 +82,7 @@ def _tokens(value: Any, seen: dict[int, tuple[int, Any]]) -> Iterator[str | byte
         yield from _tokens(_parts(value), seen)
 
 
-def _is_new(value: Any, seen: dict[int, tuple[int, Any]]) -> bool:
+def _is_new(value: Any, seen: Seen) -> bool:
     if id(value) in seen:
         return False
     seen[id(value)] = len(seen), value  # Held, so that its id is not reused.
@@ -76,10 +91,10 @@ def _is_new(value: Any, seen: dict[int, tuple[int, Any]]) -> bool:
 
 def _parts(value: Any) -> Any:
     """What an object is made of."""
-    if isinstance(value, dict | types.MappingProxyType):
-        return sorted(value.items(), key=lambda item: fingerprint(item[0]))
     if isinstance(value, types.ModuleType):
-        return value.__name__, _file_digest(getattr(value, "__file__", None))
+        if is_users(value):
+            return _members(value)
+        return value.__name__, _file_digest(vars(value).get("__file__"))
     if isinstance(value, types.CodeType):
         return value.co_code, value.co_consts, value.co_names
     if isinstance(value, type | types.FunctionType):
@@ -96,37 +111,44 @@ def _parts(value: Any) -> Any:
         reduced = value.__reduce_ex__(4)
     except Exception:  # Locks, files and the like carry no setting.
         return None
-    if isinstance(reduced, str):
-        return reduced
+    if isinstance(reduced, str):  # Pickled by name, as a cached function is.
+        return reduced, getattr(value, "__wrapped__", None)
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
 
+def _members(value: Any) -> dict[str, Any]:
+    return {name: member for name, member in vars(value).items() if name not in _BOOKKEEPING}
+
+
 def _definition(value: type | types.FunctionType) -> Any:
-    module = sys.modules.get(value.__module__ or "")
-    file = getattr(module, "__file__", None)
-    is_function = isinstance(value, types.FunctionType)
-    closure = (
-        [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
-        if is_function
-        else []
-    )
-    if str(value.__module__).partition(".")[0] in ("banditarium", "builtins"):
-        return value.__module__, value.__qualname__, closure
-    if value.__module__ != "__main__" and file and file.startswith(_LIBRARY_FOLDERS):
-        return value.__module__, value.__qualname__, _file_digest(file)
+    cells = () if isinstance(value, type) else value.__closure__ or ()
+    closure = [cell.cell_contents for cell in cells]
+    home = str(value.__module__)
+    file = getattr(sys.modules.get(home), "__file__", None)
+    if is_ours(home) or home == "builtins":
+        return home, value.__qualname__, closure
+    if home != "__main__" and file and is_library_file(file):
+        return home, value.__qualname__, _file_digest(file)
     if isinstance(value, type):
-        members = {k: v for k, v in vars(value).items() if k not in _CLASS_BOOKKEEPING}
-        return value.__name__, value.__bases__, members
-    used = {name: value.__globals__.get(name) for name in _global_names(value.__code__)}
+        return value.__name__, value.__bases__, _members(value)
+    used = dict(_references(value.__code__, value.__globals__))
     return value.__code__, value.__defaults__, value.__kwdefaults__, closure, used
 
 
-def _global_names(code: types.CodeType) -> Iterator[str]:
+def _references(code: types.CodeType, namespace: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """The globals that the code reads, and the source of the user's modules that it imports."""
     for instruction in dis.get_instructions(code):
+        name = instruction.argval
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            yield instruction.argval
-        elif isinstance(instruction.argval, types.CodeType):
-            yield from _global_names(instruction.argval)
+            yield name, namespace.get(name)
+        elif instruction.opname == "IMPORT_NAME" and name and not is_ours(name):
+            spec = importlib.util.find_spec(name.partition(".")[0])
+            if spec and spec.origin and not is_library_file(spec.origin):
+                source = Path(spec.origin)
+                files = source.parent.rglob("*.py") if source.stem == "__init__" else [source]
+                yield f"import {name}", sorted(_file_digest(str(file)) for file in files)
+        elif isinstance(name, types.CodeType):
+            yield from _references(name, namespace)
 
 
 def _file_digest(file: str | None) -> bytes:

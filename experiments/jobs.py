@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
 
 from banditarium.agent import Agent
 from banditarium.blas import one_thread
 from banditarium.experiments.curves import Curves
 from banditarium.experiments.entries import AgentEntry, EnvEntry
 from banditarium.experiments.episode import play_runs
+from banditarium.experiments.user_code import is_ours
 from banditarium.tasks import Task
 
 BATCH_CELLS = 20_000  # Arms times runs: a batch's tables then stay in the processor's cache.
 FEWEST_BATCHED_RUNS = 6  # Fewer are faster one at a time.
+SINGLE_ONLY = {"render_mode", "max_episode_steps", "disable_env_checker"}
 
 # Runs seed the global random state and read the process's CPU clock, so threads take turns.
 _ONE_AT_A_TIME = threading.RLock()
@@ -41,8 +44,8 @@ class Pairing:
 
 def batch_size(env: EnvEntry, task: Task, agent: Agent, runs: int) -> int:
     """It depends on the settings alone, never on the number of jobs, since it shapes the noise."""
-    is_vectorised = isinstance(env.source, str) and _spec(env.source).vector_entry_point
-    if not is_vectorised or not vars(type(agent)).get("batched") or "render_mode" in env.keywords:
+    is_vectorised = isinstance(env.source, EnvSpec) and is_ours(str(env.source.vector_entry_point))
+    if not is_vectorised or not vars(type(agent)).get("batched") or SINGLE_ONLY & set(env.keywords):
         return 1
     batches = -(-runs * task.n_arms // BATCH_CELLS)
     size = -(-runs // batches)
@@ -69,10 +72,5 @@ def run_job(pairing: Pairing, runs: range) -> Outcome:
 def _make(pairing: Pairing, runs: int) -> Any:
     if pairing.batch == 1:
         return pairing.env.make()
-    assert isinstance(pairing.env.source, str)
-    return gym.make_vec(_spec(pairing.env.source), runs, **pairing.env.keywords)
-
-
-def _spec(env_id: str) -> gym.envs.registration.EnvSpec:
-    name = env_id.rpartition(":")[2]
-    return gym.spec(name if name in gym.registry else f"{name}-v0")
+    assert isinstance(pairing.env.source, EnvSpec)
+    return gym.make_vec(pairing.env.source, runs, **pairing.env.keywords)

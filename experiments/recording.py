@@ -14,14 +14,18 @@ def next_recorded(step: int, dense: int) -> int:
     return step + 1 if step < dense else step + max(step // SPARSE_SPACING, 1)
 
 
+def numbers_of(info: Info) -> Info:
+    return {k: v for k, v in info.items() if isinstance(v, int | float | np.number | np.bool_)}
+
+
 class SingleRecorder(list[tuple[int, Action, float, Info]]):
     """The (step, action, mean reward, info) of each recorded step of one run."""
 
     def metrics(self) -> tuple[list[int], dict[str, NDArray[Any]]]:
         steps, _, rewards, infos = zip(*self, strict=True)
         metrics = {"reward": np.array(rewards, dtype=np.float64)[:, None]}
-        for key, value in infos[-1].items():
-            if isinstance(value, int | float | np.number | np.bool_) and key in infos[0]:
+        for key in numbers_of(infos[-1]):
+            if key in infos[0]:
                 metrics[key] = np.array([info.get(key, np.nan) for info in infos])[:, None]
         return list(steps), metrics
 

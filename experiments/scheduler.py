@@ -4,7 +4,6 @@ import logging
 import math
 import threading
 import time
-import traceback
 import uuid
 from collections import deque
 from collections.abc import Callable
@@ -12,16 +11,18 @@ from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from functools import partial
 from typing import Any
 
-import cloudpickle
-
 from banditarium import pools
 from banditarium.errors import AgentError
 from banditarium.experiments.curves import Curves
 from banditarium.experiments.jobs import Outcome, Pairing, run_job
+from banditarium.experiments.parcels import Parcel, parcels
 
 JOB_SECONDS = 0.5  # Long enough to hide a job's overhead, short enough to lose little.
 POOL_DELAY = 0.25  # A comparison that is over by then never starts a pool.
 CLUSTER_JOBS = 128
+ONE_CORE = "Playing on one core, since the runs cannot be sent to other processes: %r"
+
+_LOG = logging.getLogger("banditarium")
 
 Deliver = Callable[[Pairing, list[Curves]], None]
 
@@ -49,13 +50,14 @@ class Scheduler:
         try:
             if callable(executor):
                 self._lanes = min(jobs or CLUSTER_JOBS, self._left)
+                self._parcels = parcels([pairing for pairing, _ in self._todo])
                 cluster = pools.made_by(executor)
                 for _ in range(self._lanes):
                     self._start_lane(cluster)
             else:
                 self._lanes = min(jobs or pools.core_count(), self._left)
                 if self._lanes > 1:
-                    threading.Thread(target=self._start_pool, daemon=True).start()
+                    self._invite_pool()
                 self._lane(run_job)
             while not self._over.wait(0.1):  # In slices, so that Ctrl-C gets through on Windows.
                 pass
@@ -70,25 +72,30 @@ class Scheduler:
         if self._error is not None:
             raise self._error
 
+    def _invite_pool(self) -> None:
+        try:  # Packed now, before any run can change the user's objects.
+            self._parcels = parcels([pairing for pairing, _ in self._todo])
+        except Exception as error:
+            _LOG.warning(ONE_CORE, error)
+        else:
+            threading.Thread(target=self._start_pool, daemon=True).start()
+
     def _start_pool(self) -> None:
         self._over.wait(POOL_DELAY)
         try:
             with self._lock:
                 if self._over.is_set() or not self._todo:
                     return
-                payload = cloudpickle.dumps([pairing for pairing, _ in self._todo])
                 self._pool = pools.local_pool(self._lanes - 1)
                 # A process gets a lane only once it has loaded everything, so nobody waits for it.
-                loading = [self._pool.submit(_load, payload) for _ in range(self._lanes - 1)]
+                load = partial(_load, list(self._parcels.values()))
+                loading = [self._pool.submit(load) for _ in range(self._lanes - 1)]
             for future in as_completed(loading):
                 future.result()
                 self._start_lane(self._pool)
         except Exception as error:
             if not self._over.is_set():
-                logging.getLogger("banditarium").warning(
-                    "Playing on one core, since the runs cannot be sent to other processes: %r",
-                    error,
-                )
+                _LOG.warning(ONE_CORE, error)
 
     def _start_lane(self, executor: Executor) -> None:
         run = partial(self._run_on, executor)
@@ -96,7 +103,7 @@ class Scheduler:
 
     def _run_on(self, executor: Executor, pairing: Pairing, runs: range) -> Outcome:
         # The token keeps Dask from merging this job with another comparison's.
-        future = executor.submit(_run_payload, cloudpickle.dumps(pairing), runs, uuid.uuid4().hex)
+        future = executor.submit(partial(self._parcels[pairing.key].run, runs, uuid.uuid4().hex))
         self._futures.add(future)
         try:
             return future.result()
@@ -146,12 +153,6 @@ class Scheduler:
                 self._over.set()
 
 
-def _load(payload: bytes) -> None:
-    cloudpickle.loads(payload)
-
-
-def _run_payload(payload: bytes, runs: range, token: str) -> Outcome:
-    finished, error = run_job(cloudpickle.loads(payload), runs)
-    if error is not None:  # Pickling drops the traceback.
-        error.add_note("".join(traceback.format_exception(error)))
-    return finished, error
+def _load(packed: list[Parcel]) -> None:
+    for parcel in packed:
+        parcel.open()

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from banditarium.errors import StorageError
 from banditarium.experiments.curves import Curves
-from banditarium.experiments.entries import AgentEntry, EnvEntry
+from banditarium.experiments.entries import EnvEntry
 from banditarium.experiments.files import write_atomically
 from banditarium.experiments.fingerprint import fingerprint, own_code
+from banditarium.experiments.jobs import Pairing
 from banditarium.experiments.manifest import Manifest, PairRecord
 from banditarium.experiments.pieces import read_piece, write_piece
 from banditarium.experiments.results import Results
@@ -35,19 +36,15 @@ class Store:
     """
 
     def __init__(
-        self,
-        folder: str | os.PathLike[str],
-        wanted: Manifest,
-        envs: list[EnvEntry],
-        agents: list[AgentEntry],
+        self, folder: str | os.PathLike[str], wanted: Manifest, pairings: list[Pairing]
     ) -> None:
         self._folder = Path(folder)
-        wanted = _signed(wanted, envs, agents)
+        wanted = _signed(wanted, pairings)
         self._pairs = {(pair.env, pair.agent): pair for pair in wanted.pairs}
         stored = _read_manifest(self._folder)
         if stored is None and any(self._folder.glob("*/*.*.parquet")):
             raise StorageError(f"{self._folder} holds pieces but no {MANIFEST}: use another folder")
-        merged = wanted if stored is None else self._merged(self._in_use(stored), wanted)
+        merged = wanted if stored is None else self._merged(self._in_use(stored, wanted), wanted)
         if merged != stored:
             write_atomically(self._folder / MANIFEST, merged.to_json().encode())
 
@@ -57,9 +54,23 @@ class Store:
     def write(self, key: tuple[str, str], blocks: list[Curves]) -> None:
         write_piece(self._folder / self._pairs[key].folder, blocks)
 
-    def _in_use(self, stored: Manifest) -> Manifest:
-        """Without the pairs that have no piece, which stand in nobody's way."""
-        pairs = [p for p in stored.pairs if any((self._folder / p.folder).glob("*.parquet"))]
+    def _in_use(self, stored: Manifest, wanted: Manifest) -> Manifest:
+        """Without the pairs that are in the way and have no piece, as after deleting them."""
+
+        def is_in_the_way(pair: PairRecord) -> bool:
+            env, agent = stored.envs[pair.env], stored.agents[pair.agent]
+            return (
+                (pair.env, pair.agent) in self._pairs
+                or (stored.seed, stored.dense) != (wanted.seed, wanted.dense)
+                or wanted.envs.get(pair.env, env) != env
+                or wanted.agents.get(pair.agent, agent) != agent
+            )
+
+        pairs = [
+            pair
+            for pair in stored.pairs
+            if not is_in_the_way(pair) or any((self._folder / pair.folder).glob("*.parquet"))
+        ]
         return replace(
             stored,
             envs={pair.env: stored.envs[pair.env] for pair in pairs},
@@ -97,18 +108,15 @@ class Store:
         )
 
 
-def _signed(manifest: Manifest, envs: list[EnvEntry], agents: list[AgentEntry]) -> Manifest:
+def _signed(manifest: Manifest, pairings: list[Pairing]) -> Manifest:
     """With the fingerprints, folders and versions that only a stored comparison needs."""
     env_records = {
-        env.label: replace(
-            manifest.envs[env.label],
-            fingerprint=fingerprint(own_code(), env.source, env.keywords, _files_named(env)),
-        )
-        for env in envs
+        label: replace(manifest.envs[label], fingerprint=_env_fingerprint(entry))
+        for label, entry in {pairing.env.label: pairing.env for pairing in pairings}.items()
     }
     agent_records = {
-        agent.label: replace(manifest.agents[agent.label], fingerprint=fingerprint(agent.agent))
-        for agent in agents
+        label: replace(manifest.agents[label], fingerprint=fingerprint(agent))
+        for label, agent in {p.agent.label: p.agent.agent for p in pairings}.items()
     }
 
     def with_folder(pair: PairRecord) -> PairRecord:
@@ -129,10 +137,10 @@ def _signed(manifest: Manifest, envs: list[EnvEntry], agents: list[AgentEntry]) 
     )
 
 
-def _files_named(env: EnvEntry) -> list[bytes]:
-    """A catalogue or a network that has been edited makes another environment."""
-    paths = [value for value in env.keywords.values() if isinstance(value, str | os.PathLike)]
-    return [Path(path).read_bytes() for path in paths if os.path.isfile(path)]  # noqa: PTH113
+def _env_fingerprint(entry: EnvEntry) -> str:
+    with entry.make() as env:
+        data = env.get_wrapper_attr("data")
+    return fingerprint(own_code(), entry.source, entry.keywords, data)
 
 
 def _read_manifest(folder: Path) -> Manifest | None:

@@ -58,7 +58,7 @@ class GPAgent(Agent):
         self.initial_points = initial_points
         if initial_points is not None:
             self.initial_points = checks.integer("initial_points", initial_points, 0, 10**6)
-        self.model = self._model_with(kernel, noise, None, learn_kernel)
+        self._model_with(kernel, noise, None, learn_kernel)  # Checks the keywords.
 
     @classmethod
     def plays(cls, task: Task) -> bool:

@@ -17,6 +17,7 @@ from banditarium.kernels.base import Draw
 from banditarium.tasks import Prior
 
 FEATURES_PER_AXIS, FEWEST_FEATURES, MOST_FEATURES = 24, 128, 256
+MOST_HALLUCINATED = 1_000  # Their cost is cubic, so an even sample stands in for more.
 
 MomentPullback: TypeAlias = Callable[[Array | float, Array | float], Array]
 """Maps (a, b), each a number or of shape (m, 1), to the gradient of a * mean + b * std, (m, d)."""
@@ -122,6 +123,7 @@ class Posterior:
         """As if the points had returned their posterior mean: the same mean, less variance."""
         if not len(points):
             return self
+        points = points[:: (len(points) - 1) // MOST_HALLUCINATED + 1]
         return self._extended(points, self.kernel(points, self.points) @ self.weights)
 
     def _extended(self, points: Array, residuals: Array) -> Posterior:

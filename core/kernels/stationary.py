@@ -106,7 +106,6 @@ class Stationary(Kernel):
     def with_log_parameters(self, theta: Array) -> Self:
         kernel = copy.copy(self)  # Skips the constructor's checks, in the inner loop of a fit.
         kernel.variance, kernel.lengthscale = math.exp(theta[0]), np.exp(theta[1:])
-        kernel._projections = {}
         return kernel
 
     def lengthscales(self, dim: int) -> Array:
@@ -128,6 +127,9 @@ class Stationary(Kernel):
             picks = np.eye(dim) if self.axes is None else np.eye(dim)[:, list(self.axes)]
             self._projections[dim] = picks / self.lengthscale
         return self._projections[dim]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_projections": {}}
 
     def __repr__(self) -> str:
         lengths = ", ".join(f"{length:.6g}" for length in self.lengthscale)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from banditarium.arrays import Action, Array, Observation
+from banditarium.errors import ActionError
 from banditarium.tasks.base import Evaluation, Task
 from banditarium.tasks.box import clipped
 
@@ -35,6 +36,8 @@ class ArmTask(Task):
 
     def action(self, point: ArrayLike, fidelity: ArrayLike | None = None) -> Action:
         if self.features is None:
+            if np.size(point) != 1 or np.isnan(point).any():
+                raise ActionError(f"without features, an arm's point is its index, got {point!r}")
             return int(np.clip(np.rint(point), 0, self.n_arms - 1).item())
         offsets = self.features - clipped("point", point, self.dim)
         return int(np.vecdot(offsets, offsets).argmin())

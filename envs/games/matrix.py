@@ -119,6 +119,7 @@ def _both_matrices(payoffs: Any) -> Array:
     array = checks.array("payoffs", payoffs, 2, 3, max_size=2 * MAX_ACTIONS**2)
     if array.ndim == 3 and len(array) != 2:
         raise checks.refusal("the shape of payoffs", array.shape, "(K, L), or (2, K, L)")
+    checks.integer("the number of actions in payoffs", max(array.shape), high=MAX_ACTIONS)
     checks.number("the size of payoffs", float(np.abs(array).max()), high=LARGEST_VALUE)
     return array if array.ndim == 3 else np.stack([array, -array])
 

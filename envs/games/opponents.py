@@ -91,7 +91,7 @@ class Learners(Opponents):
     def __init__(self, agent: Agent, tasks: list[GameTask]) -> None:
         self._template = copy.deepcopy(agent)
         for task in tasks:
-            if not agent.plays(task):
+            if not type(agent).plays(task):
                 raise checks.refusal("opponent", agent, f"able to play {task.description}")
 
     def begin(self, game: Game, seed: int) -> None:

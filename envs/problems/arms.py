@@ -77,6 +77,7 @@ class Arms:
     def _take_table(self, means: Array, n_arms: int | None, horizon: int | None) -> None:
         self.table = np.atleast_2d(means)
         rounds, self.n_arms = self.table.shape
+        checks.integer("the number of means", self.n_arms, high=MAX_ARMS)
         if n_arms not in (None, self.n_arms):
             raise checks.refusal("n_arms", n_arms, f"the number of means, {self.n_arms}")
         if means.ndim == 1:

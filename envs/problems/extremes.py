@@ -29,6 +29,6 @@ def spread_best(points: Array, values: Array, count: int, apart: float) -> Array
     points = points[np.argsort(-values)]
     chosen: list[Array] = []
     while len(points) and len(chosen) < count:
-        chosen.append(points[0])
+        chosen.append(points[0].copy())
         points = points[np.linalg.norm(points - points[0], axis=1) > apart]
     return np.array(chosen)

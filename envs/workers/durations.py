@@ -27,13 +27,15 @@ class Durations:
 
     def __init__(self, durations: Any) -> None:
         self._rule = durations
-        self._is_distribution = not isinstance(durations, str) and not callable(durations)
+        self._is_distribution = not isinstance(durations, str) and (
+            not callable(durations) or hasattr(durations, "rvs")
+        )
         if isinstance(durations, str):
             checks.choice("durations", durations, NAMED)
         elif self._is_distribution:
             try:
                 shortest = durations.support()[0]
-            except AttributeError:
+            except (AttributeError, TypeError):
                 wanted = "a name, a frozen SciPy distribution or a function of the point"
                 raise checks.refusal("durations", durations, wanted) from None
             if not shortest >= 0:

@@ -5,6 +5,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from typing import Any, Protocol
 
 from banditarium import pools
+from banditarium.errors import SettingError
 
 
 class Executors(Protocol):
@@ -14,7 +15,10 @@ class Executors(Protocol):
     def prepare(self, warm_up: Callable[[], object]) -> None:
         """Get ready for an episode, before its clock starts."""
 
-    def submit(self, worker: int, job: Callable[[], Any]) -> Future[Any]: ...
+    def submit(
+        self, worker: int, job: Callable[[], Any], on_start: Callable[[], None]
+    ) -> Future[Any]:
+        """`on_start` is called when the job's time begins to count: after a process's start-up."""
 
     def abandon(self, worker: int, future: Future[Any]) -> None:
         """Give up on a job that hangs or has broken its process."""
@@ -32,16 +36,23 @@ class OwnProcesses:
         self._pools: dict[int, Executor] = {}
 
     def prepare(self, warm_up: Callable[[], object]) -> None:
-        wait([self.submit(worker, warm_up) for worker in range(self._workers)])
+        self._warm_up = warm_up
+        wait([self.submit(worker, warm_up, lambda: None) for worker in range(self._workers)])
 
-    def submit(self, worker: int, job: Callable[[], Any]) -> Future[Any]:
+    def submit(
+        self, worker: int, job: Callable[[], Any], on_start: Callable[[], None]
+    ) -> Future[Any]:
         if worker in self._pools:
             try:
-                return self._pools[worker].submit(job)
+                future = self._pools[worker].submit(job)
             except BrokenExecutor:  # It died while idle.
                 pools.kill(self._pools.pop(worker))
+            else:
+                on_start()
+                return future
         threads = max(pools.core_count() // self._workers, 1)
-        self._pools[worker] = pools.local_pool(1, threads)
+        pool = self._pools[worker] = pools.local_pool(1, threads)
+        pool.submit(self._warm_up).add_done_callback(lambda _: on_start())
         return self._pools[worker].submit(job)
 
     def abandon(self, worker: int, future: Future[Any]) -> None:
@@ -64,12 +75,20 @@ class UsersExecutor:
     def prepare(self, warm_up: Callable[[], object]) -> None:
         self._executor = self._executor or pools.made_by(self._factory)
 
-    def submit(self, worker: int, job: Callable[[], Any]) -> Future[Any]:
+    def submit(
+        self, worker: int, job: Callable[[], Any], on_start: Callable[[], None]
+    ) -> Future[Any]:
         assert self._executor is not None
+        on_start()
         try:
             return self._executor.submit(job)
-        except BrokenExecutor:
-            self._executor = pools.made_by(self._factory)
+        except BrokenExecutor as error:
+            broken, self._executor = self._executor, pools.made_by(self._factory)
+            if self._executor is broken:
+                raise SettingError(
+                    "a job broke the executor, and executor() returned the same one again: "
+                    "pass a function that makes a new pool, or executor='processes'"
+                ) from error
             return self._executor.submit(job)
 
     def abandon(self, worker: int, future: Future[Any]) -> None:

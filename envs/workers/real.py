@@ -5,7 +5,7 @@ import queue
 import time
 import uuid
 from concurrent.futures import BrokenExecutor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 import cloudpickle
@@ -15,14 +15,16 @@ from banditarium.envs.workers.crew import Finished, attempt, timed_out
 from banditarium.envs.workers.executors import Executors
 from banditarium.problem import Problem
 
+TIMEOUT_CHECK = 0.05  # Seconds between looks for overdue jobs. A job's end wakes us at once.
+
 
 @dataclass
 class Job:
     worker: int
     x: Array
-    future: Future[tuple[float, str]]
-    started: float
     is_retry: bool
+    started: float = math.inf
+    future: Future[tuple[float, str]] = field(init=False)
 
 
 class RealCrew:
@@ -43,9 +45,15 @@ class RealCrew:
         self._origin, self.now = time.monotonic(), 0.0
 
     def submit(self, worker: int, x: Array, is_retry: bool = False) -> None:
+        job = Job(worker, x, is_retry)
+
+        def start_its_clock() -> None:
+            job.started = self._clock()
+
         # The token keeps Dask from merging two jobs at the same point.
-        future = self._executors.submit(worker, partial(_run, self._payload, x, uuid.uuid4().hex))
-        job = self._running[worker] = Job(worker, x, future, self._clock(), is_retry)
+        work = partial(_run, self._payload, x, uuid.uuid4().hex)
+        future = job.future = self._executors.submit(worker, work, start_its_clock)
+        self._running[worker] = job
         # Stamped as it ends, so that it counts even if the agent thinks on past the deadline.
         ended, origin = self._ended, self._origin
         future.add_done_callback(lambda _: ended.put((job, time.monotonic() - origin)))
@@ -62,8 +70,7 @@ class RealCrew:
                 finished += self._time_out(min(now, self._deadline))
                 if len(finished) >= at_least or now >= self._deadline:
                     break
-                oldest = min((job.started for job in self._running.values()), default=now)
-                patience = max(min(oldest + self._job_timeout, self._deadline) - self._clock(), 0)
+                patience = min(self._deadline - now, TIMEOUT_CHECK)
             else:
                 if self._running.get(job.worker) is job and ended_at <= self._deadline:
                     finished += self._settle(job, ended_at)

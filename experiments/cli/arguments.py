@@ -8,8 +8,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from banditarium import checks
 from banditarium.agent import Agent
 from banditarium.errors import SettingError
@@ -70,13 +68,9 @@ def parse_value(text: str) -> Any:
 def agent_class_in(file: Path, name: str | None) -> type[Agent]:
     if not file.is_file():
         raise SettingError(f"there is no file {file}")
-    folder, loaded = str(file.resolve().parent), set(sys.modules)
-    sys.path.append(folder)  # So that the file can import its neighbours.
+    sys.path.append(str(file.resolve().parent))  # So that the file can import its neighbours.
     # Classes from a script that is not a module are pickled whole, so they reach any worker.
     defined = runpy.run_path(str(file), run_name="<agent file>")
-    for module in [sys.modules[key] for key in sys.modules.keys() - loaded]:
-        if Path(getattr(module, "__file__", None) or "").parent == Path(folder):
-            cloudpickle.register_pickle_by_value(module)
     found: dict[str, type[Agent]] = {
         key: value
         for key, value in defined.items()

@@ -156,6 +156,14 @@ def test_a_job_that_raises_or_overruns_fails_alone():
     assert "job_timeout=4" in info["error"]
 
 
+def test_quick_failures_do_not_end_an_episode_whose_good_jobs_are_still_running():
+    problem = bt.Problem(lambda x: math.sqrt(x[0]), [(-1, 1)])
+    env = make(
+        problem=problem, workers=16, durations=lambda x: 1 if x[0] > 0 else 0.01, time_budget=2
+    )
+    assert all(bt.play(env, RandomAgent(), seed).info["best_value"] > 0.5 for seed in range(20))
+
+
 @pytest.mark.parametrize("time_budget", [1, 30])
 def test_if_all_the_first_jobs_raise_the_user_gets_the_traceback(time_budget):
     env = make(
@@ -174,6 +182,7 @@ def test_if_all_the_first_jobs_raise_the_user_gets_the_traceback(time_budget):
         ("durations", "weekly"),
         ("durations", stats.norm()),
         ("durations", 3),
+        ("durations", stats.gamma),
         ("job_timeout", 0),
         ("executor", "threads"),
         ("synchronous", "no"),

@@ -1,6 +1,8 @@
 """Real processes: our own loky pools, a user's pool, and a Dask cluster on loopback."""
 
 import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -87,6 +89,18 @@ def test_if_all_the_first_jobs_raise_the_user_gets_the_traceback(tmp_path):
     with pytest.raises(ObjectiveError, match=r"(?s)in objective.*ValueError: no good"):
         env.step(RAISES)
     assert workers_alive() <= before
+
+
+def test_a_program_can_end_while_a_job_hangs():
+    script = (
+        "import time, gymnasium as gym, banditarium as bt\n"
+        "problem = bt.Problem(lambda x: time.sleep(600), [(0, 1)])\n"
+        "keywords = dict(problem=problem, workers=2, executor='processes', time_budget=1e10)\n"
+        "env = gym.make('MultiWorkerBandit-v0', **keywords)\n"
+        "env.reset()\n"
+        "env.step([0.0])\n"
+    )
+    assert subprocess.run([sys.executable, "-c", script], timeout=120, check=False).returncode == 0
 
 
 def test_a_job_that_breaks_a_users_pool_fails_alone(tmp_path):

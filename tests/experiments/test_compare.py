@@ -1,4 +1,7 @@
+import dataclasses
 import random
+import subprocess
+import sys
 import threading
 import time
 
@@ -16,6 +19,41 @@ from banditarium.experiments.episode import env_seed
 
 ARMS = "KArmedBandit-v0"
 SHORT = {"horizon": 20}
+
+IN_MEMORY = """
+import os, pathlib, time
+from concurrent.futures import ThreadPoolExecutor
+import gymnasium as gym, banditarium as bt, config
+
+config.ARM = 1
+gym.register("Mine-v0", "banditarium.envs.k_armed:KArmedBandit", kwargs={"means": [0, 1]})
+
+class Configured(bt.Agent):
+    def setup(self):
+        pathlib.Path(f"{os.getpid()}.pid").touch()
+        for _ in range(1200):
+            if len(list(pathlib.Path().glob("*.pid"))) < 2:
+                time.sleep(0.05)
+
+    def act(self, obs):
+        return config.ARM
+
+regrets = bt.compare("Mine-v0", Configured(), runs=4, jobs=2).to_frame().cumulative_regret
+print(len(list(pathlib.Path().glob("*.pid"))), set(regrets))
+
+class Odd(Exception):
+    def __init__(self, a, b):
+        super().__init__(f"{a} and {b}")
+
+def objective(x):
+    raise Odd(1, 2)
+
+env = "ContinuousBandit-v0", {"problem": bt.Problem(objective, [(0, 1)])}
+try:
+    bt.compare(env, bt.agents.RandomAgent(), executor=ThreadPoolExecutor)
+except bt.BanditariumError as error:
+    print(error)
+"""
 
 
 class Fixed(bt.Agent):
@@ -207,6 +245,41 @@ def test_a_failing_agent_is_named_and_finished_runs_are_kept(fault, message, tmp
     assert_same(caught.value.results, bt.load(tmp_path))
 
 
+def test_an_agent_that_has_learned_outside_setup_is_refused():
+    class Counting(Fixed):
+        def __init__(self):
+            self.arm, self.plays = 0, 0
+
+        def update(self, action, reward, next_obs):
+            self.plays += 1
+
+    agent = Counting()
+    bt.play(ARMS, agent)
+    with pytest.raises(SettingError, match="has played before"):
+        bt.compare(ARMS, agent)
+
+
+def test_a_dataclass_agents_label():
+    @dataclasses.dataclass
+    class Scheduled(bt.Agent):
+        schedule: object
+        t: int = dataclasses.field(init=False)
+
+        def act(self, obs):
+            return 0
+
+    assert bt.compare(ARMS, Scheduled(np.sqrt), runs=1).agents(ARMS) == [
+        "Scheduled(schedule=<ufunc 'sqrt'>)"
+    ]
+
+
+def test_workers_play_the_code_and_the_registry_as_they_are_in_memory(tmp_path):
+    (tmp_path / "config.py").write_text("ARM = 0")
+    (tmp_path / "script.py").write_text(IN_MEMORY)
+    printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
+    assert printed.splitlines() == ["2 {0.0}", "Odd: 1 and 2"]
+
+
 def test_an_objectives_exception_is_not_blamed_on_the_agent():
     problem = bt.Problem(lambda x: x[5], [(0, 1)])
     with pytest.raises(IndexError):
@@ -226,7 +299,7 @@ def test_every_way_to_name_environments_and_sweeps():
         "id",
         "pair",
         "function",
-        *(f"{ARMS}(noise={n}, n_arms=4)" for n in (1, 2)),
+        *(f"swept: {ARMS}(noise={n}, n_arms=4)" for n in (1, 2)),
     ]
     assert results.agents("id")[2:] == [
         "EpsilonGreedy(epsilon=0.5, initial=0)",
@@ -247,6 +320,8 @@ def test_every_way_to_name_environments_and_sweeps():
         ({"agents": [UCB(), BOCA()]}, TaskError, "BOCA cannot play"),
         ({"env": "CartPole-v1"}, SettingError, "Banditarium environment"),
         ({"runs": 10**9}, SettingError, "limit"),
+        ({"runs": 10**6}, SettingError, "recorded steps"),
+        ({"env": lambda: None}, SettingError, "a Gymnasium environment"),
         ({"jobs": 0}, SettingError, "jobs"),
         ({"executor": "threads"}, SettingError, "executor"),
     ],

@@ -158,6 +158,39 @@ def test_a_resume_after_a_signal_gives_the_same_numbers(tmp_path, name):
     )
 
 
+def test_playing_an_agent_in_between_does_not_change_it(tmp_path):
+    agents = [UCB(), bt.agents.ThompsonSampling(), bt.agents.GPUCB(kernel=bt.kernels.Matern52())]
+    call = {"env": ("SmoothKArmedBandit-v0", {"horizon": 5}), "agents": agents, "runs": 2}
+    bt.compare(**call, out=tmp_path)
+    before = pieces(tmp_path)
+    for agent in agents:
+        bt.play("SmoothKArmedBandit-v0", agent)
+    bt.compare(**call, out=tmp_path)
+    assert pieces(tmp_path) == before
+
+
+def test_an_edited_data_file_is_refused(tmp_path):
+    (tmp_path / "A_net.tntp").write_text("1 2 1 1 1 1 1")
+    env = "RoutingGameBandit-v0", {"network": tmp_path / "A_net.tntp", "horizon": 1}
+    (tmp_path / "A_trips.tntp").write_text("Origin 1\n2 : 5;")
+    bt.compare(env, UCB(), runs=1, out=tmp_path / "out")
+    (tmp_path / "A_trips.tntp").write_text("Origin 1\n2 : 6;")
+    with pytest.raises(StorageError, match="other settings"):
+        bt.compare(env, UCB(), runs=1, out=tmp_path / "out")
+
+
+def test_a_second_comparison_keeps_the_place_of_one_under_way(tmp_path):
+    class Interrupting(bt.Agent):
+        def setup(self):
+            bt.compare(ARMS, UCB(), runs=1, out=tmp_path)
+
+        def act(self, obs):
+            return 0
+
+    bt.compare(ARMS, Interrupting(), runs=1, out=tmp_path)
+    assert sorted(frame(bt.load(tmp_path)).agent) == ["Interrupting", "UCB"]
+
+
 def test_a_full_disk_harms_no_other_piece(tmp_path, monkeypatch):
     def full(descriptor):
         if pieces(tmp_path):
