@@ -10,6 +10,7 @@ from banditarium.experiments.curves import Curves
 
 Z_95 = 1.96
 GRID = 300
+POOLED_VALUES, FEWEST_POINTS = 1_000, 25
 
 
 class Band(NamedTuple):
@@ -36,6 +37,17 @@ def aligned(blocks: list[Curves], metric: str, axis: str) -> tuple[Array, Array]
     before = {"simple_regret": np.inf, "best_value": -np.inf}.get(metric, 0.0)
     columns = [np.append(before, y)[x.searchsorted(grid, side="right")] for x, y in runs]
     return grid, np.array(columns).T
+
+
+def pooled(x: Array, values: Array) -> tuple[Array, Array]:
+    """Means over neighbouring steps, where too few runs would leave a curve all noise."""
+    window = max(min(POOLED_VALUES // values.shape[1], len(x) // FEWEST_POINTS), 1)
+    if window == 1:
+        return x, values
+    starts = np.arange(0, len(x), window)
+    sizes = np.diff(starts, append=len(x))
+    sums = np.add.reduceat(values, starts, dtype=np.float64)
+    return np.add.reduceat(x, starts) / sizes, sums / sizes[:, None]
 
 
 def mean_band(x: Array, values: Array) -> Band:

@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, PercentFormatter
 from banditarium import checks
 from banditarium.arrays import Array
 from banditarium.errors import SettingError
-from banditarium.experiments.bands import Band, aligned, mean_band, median_band
+from banditarium.experiments.bands import Band, aligned, mean_band, median_band, pooled
 from banditarium.experiments.results import Results
 from banditarium.figures import GREY, PALETTE, Picture, plain, tidy
 
@@ -24,6 +24,7 @@ X_AXES = {
     "continuous": ("step", "evaluations"),
 }
 Y_LABELS = {"reward": "average reward", "optimal": "share of optimal pulls"}
+PER_STEP = {"reward", "optimal", "true_value"}
 BY_MEDIAN = {"simple_regret", "best_value"}
 LINE_STYLES = ["-", "--", ":", "-."]
 PANEL_SIZE = 6.4, 4.2
@@ -68,9 +69,10 @@ def _curves(ax: Axes, results: Results, env: str, metric: str) -> None:
     record, agents = results.manifest.envs[env], results.agents(env)
     checks.choice("kind", metric, [*results.blocks[env, agents[0]][0].metrics, "study"])
     axis, x_label = X_AXES.get(record.family, ("step", "round"))
-    bands = {
-        agent: _band(metric, *aligned(results.blocks[env, agent], metric, axis)) for agent in agents
-    }
+    bands = {}
+    for agent in agents:
+        curves = aligned(results.blocks[env, agent], metric, axis)
+        bands[agent] = _band(metric, *(pooled(*curves) if metric in PER_STEP else curves))
     # An agent keeps its colour from one panel to the next.
     lines = _draw(ax, bands, list(results.manifest.agents))
     centres = np.concatenate([band.centre for band in bands.values()])

@@ -11,7 +11,7 @@ from PIL import Image
 import banditarium as bt
 from banditarium.agents import BOCA, GPEI, GPTS, GPUCB, MFGPUCB, UCB, ExploreThenCommit, RandomAgent
 from banditarium.errors import SettingError
-from banditarium.experiments.bands import aligned, mean_band, median_band
+from banditarium.experiments.bands import aligned, mean_band, median_band, pooled
 from banditarium.experiments.curves import Curves
 
 TWO_ARMS = {"means": [1, 3], "noise": 0, "horizon": 8}
@@ -23,6 +23,13 @@ def test_bands_by_hand():
     band = mean_band(np.zeros(1), values[:1])
     assert (band.centre[0], band.high[0]) == pytest.approx((3, 3 + 1.96 * math.sqrt(7 / 3)))
     assert median_band(np.zeros(2), values).centre.tolist() == [2, 3]
+
+
+def test_few_runs_are_pooled_over_neighbouring_steps_and_many_are_not():
+    x = np.arange(1.0, 52)
+    middles, means = pooled(x, 10 * x[:, None])
+    assert (middles[[0, -1]].tolist(), means[[0, -1], 0].tolist()) == ([1.5, 51], [15, 510])
+    assert len(pooled(x, np.ones((51, 2_000)))[0]) == 51
 
 
 def test_runs_of_different_lengths_are_aligned_by_what_they_had_reached():
