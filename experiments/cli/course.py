@@ -67,6 +67,8 @@ def grade(
     found = named(submissions or [], rules.file)
     if len(found) > 1:
         out = out or CLASS_FOLDER
+    if out and out.is_file():
+        raise SettingError(f"--out must be a folder, but {out} is a file")
     if not overwrite:
         _check_absent([autograder] if autograder else [])
         _check_absent(outputs.output_paths(out, found) if out and found else [])

@@ -22,6 +22,7 @@ from banditarium.tasks import FidelityTask, Task
 MAX_BYTES = 10**6
 MAX_RUNS = 10_000
 MAX_STEPS = 10**7
+MAX_ARMS = 1_000  # Many runs are in memory at once.
 VISIBILITIES = ["visible", "after_due_date", "after_published", "hidden"]
 
 Table = TypeVar("Table", "Limits", "Part", "Rubric")
@@ -92,6 +93,7 @@ class Part:
         with self.make_env() as env:
             task = task_of(env)
             checks.number("runs times steps", self.runs * _steps(task), high=MAX_STEPS)
+            checks.integer("n_arms", task.n_arms, 0, MAX_ARMS)
             info = env.reset(seed=0)[1]
         checks.choice("metric", self.metric, [key for key in info if key.endswith("_regret")])
         for key, text in [("reference", self.reference), ("baseline", self.baseline)]:

@@ -16,7 +16,7 @@ def shortened(rubric, by):
 
 
 @pytest.mark.parametrize(
-    ("name", "by"), [("k-armed", 2), ("gp", 2), ("multi-fidelity", 3), ("workers", 3), ("games", 3)]
+    ("name", "by"), [("k-armed", 3), ("gp", 2), ("multi-fidelity", 4), ("workers", 2), ("games", 4)]
 )
 def test_only_the_correct_solution_passes(name, by, write_submissions, tmp_path):
     rubric, submissions = write_submissions(name, tmp_path)

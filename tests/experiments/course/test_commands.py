@@ -73,6 +73,7 @@ def test_a_class_gets_a_table_a_leaderboard_and_feedback(command, rubric_file, s
         (["rubric.toml", "--seed", "1", "--secret-file", "s"], "not both"),
         (["rubric.toml", "--seed", "-1"], "seed must be at least 0"),
         (["rubric.toml", "--secret-file", "rubric.toml"], "must hold one whole number"),
+        (["rubric.toml", "--out", "rubric.toml"], "must be a folder"),
         (["--autograder", "rubric.toml", "--secret-file", "s"], "rubric.toml exists"),
     ],
 )

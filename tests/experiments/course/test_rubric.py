@@ -18,6 +18,7 @@ from banditarium.experiments.course.rubric import read_rubric
         ("horizon = 30", "horizn = 30", "did you mean horizon"),
         ("horizon = 30", "horizon = 1e9", "runs times steps must be at most"),
         ("horizon = 30", 'executor = "processes"', "cannot hold executor"),
+        ("means = [0.1, 0.1, 0.9]", "n_arms = 1e6", "n_arms must be at most the limit of 1,000"),
         ("0.9]", "1.2]", "bernoulli means must be at most"),
         ("runs = 8", "runs = 1_000_000_000", "runs must be at most the limit of 10,000"),
         ("runs = 8", 'metric = "reward"', "metric must be one of 'cumulative_regret'"),
