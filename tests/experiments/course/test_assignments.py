@@ -16,7 +16,7 @@ def shortened(rubric, by):
 
 
 @pytest.mark.parametrize(
-    ("name", "by"), [("k-armed", 3), ("gp", 2), ("multi-fidelity", 4), ("workers", 2), ("games", 4)]
+    ("name", "by"), [("k-armed", 3), ("gp", 2), ("multi-fidelity", 4), ("workers", 5), ("games", 4)]
 )
 def test_only_the_correct_solution_passes(name, by, write_submissions, tmp_path):
     rubric, submissions = write_submissions(name, tmp_path)
@@ -24,7 +24,16 @@ def test_only_the_correct_solution_passes(name, by, write_submissions, tmp_path)
     assert grades.pop("correct").score == 100
     assert grades.pop("starter").problem == "it is not written yet"
     assert {"random", "memorised", "flipped-sign", "no-exploration"} <= set(grades)
+    if name == "workers":
+        del grades["no-exploration"]  # Too often lucky in so few runs: see the next test.
     assert [name for name, result in grades.items() if result.passed or result.problem] == []
+
+
+def test_greedy_workers_fail_over_all_of_the_runs(write_submissions, tmp_path):
+    rubric, _ = write_submissions("workers", tmp_path)
+    (greedy,) = grade(rubric, [tmp_path / "no-exploration"]).grades
+    assert not greedy.problem
+    assert not greedy.passed, greedy
 
 
 def test_a_briefly_trained_policy_is_graded_from_its_folder(write_submissions, tmp_path):
