@@ -25,6 +25,7 @@ FIDELITY_LENGTHSCALE = 8.0  # The prior's median: four times the range of a fide
 SMALLEST_BETA = 4.0  # Much below this, no fidelity is ever far enough from the target.
 WINDOW = 20
 FALLBACK_DESIGN = 5
+FALLBACK_BUDGET = 15  # In target queries. With fewer, GP-UCB has too little to go on.
 
 
 class BOCA(GPAgent):
@@ -40,8 +41,8 @@ class BOCA(GPAgent):
     gamma(z) = sqrt(kappa_0) * xi(z) * (cost(z) / cost(z*)) ^ (1 / (p + d + 2)).
 
     The initial design and the tuning of c are from the authors' code, not the paper. One safeguard
-    is ours: unless the kernel is given, cheap queries must prove that they help to forecast the
-    target. Until they do, BOCA plays as GP-UCB at the target.
+    is ours: unless the kernel is given or the budget is tiny, cheap queries must prove that they
+    help to forecast the target. Until they do, BOCA plays as GP-UCB at the target.
 
     Args:
         beta: As for `GPUCB`. The default explores more, since exploring is cheap here.
@@ -65,7 +66,8 @@ class BOCA(GPAgent):
         super().setup()
         self.c = 1.0
         self._recent: list[bool] = []
-        self._needs_check = self.kernel is None and self.task.prior is None
+        can_fall_back = self.task.budget >= FALLBACK_BUDGET * self.task.cost()
+        self._needs_check = can_fall_back and self.kernel is None and self.task.prior is None
         self._check, self._unchecked_cost = FidelityCheck(), 0.0
         self._fallback = GPUCB(self.beta, noise=self.noise, initial_points=FALLBACK_DESIGN)
         self._fallback.reset(self.task, int(self.rng.integers(2**63)))
