@@ -1,5 +1,6 @@
 """The commands, and how their errors reach the user."""
 
+import io
 import os
 import sys
 
@@ -27,6 +28,8 @@ app.command()(course.grade)
 
 def main() -> None:
     """Errors are one line on standard error. BANDITARIUM_DEBUG=1 shows the traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name must not crash a narrow console.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(prog_name="banditarium", standalone_mode=False))
     except Exception as error:
