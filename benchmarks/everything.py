@@ -95,11 +95,8 @@ def steps():
         env = gym.make(env_id, **keywords_of(env_id, scale))
         env.reset(seed=SEED)
         env.action_space.seed(SEED)
-        for count, action in enumerate(
-            itertools.cycle([env.action_space.sample() for _ in range(9)])
-        ):
-            if env.step(action)[2]:
-                return count + 1
+        actions = itertools.cycle([env.action_space.sample() for _ in range(9)])
+        return next(count for count, action in enumerate(actions, 1) if env.step(action)[2])
 
     for env_id in ENVS:
         yield rows(env_id, partial(stepped, env_id), bare.one_ucb_run)
