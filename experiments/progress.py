@@ -4,6 +4,8 @@ import sys
 import threading
 from typing import Any, Self
 
+from banditarium.notebook import is_notebook
+
 DELAY = 0.5
 
 
@@ -15,7 +17,7 @@ class Progress:
         self._bar: Any = None
         self._lock = threading.Lock()
         self._timer = threading.Timer(0 if shown else DELAY, self._appear)
-        is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        is_watched = is_notebook() or (sys.stderr is not None and sys.stderr.isatty())
         self._is_wanted = is_watched if shown is None else shown
 
     def __enter__(self) -> Self:

@@ -42,6 +42,8 @@ def test_example(example, tmp_path):
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
 def test_the_notebook_shows_its_tables_and_plots(tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", as_version=4)
+    watching = 'gym.make("KArmedBandit-v0", render_mode="human").reset();'
+    notebook.cells.append(nbformat.v4.new_code_cell(watching))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [
         kind
@@ -49,7 +51,7 @@ def test_the_notebook_shows_its_tables_and_plots(tmp_path):
         for out in cell.get("outputs", [])
         for kind in out.get("data", [])
     ]
-    assert (shown.count("image/png"), shown.count("text/html")) == (4, 2)
+    assert (shown.count("image/png"), shown.count("text/html")) == (5, 2)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

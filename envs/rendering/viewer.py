@@ -1,11 +1,11 @@
 """An environment's `render_mode`, carried out."""
 
 import pkgutil
-import sys
 from typing import Any
 
 from banditarium.envs.rendering.text import as_text
 from banditarium.envs.rendering.trace import Trace
+from banditarium.notebook import is_notebook
 
 
 class Viewer:
@@ -27,7 +27,7 @@ class Viewer:
         frame = self._scene.frame(self.trace)
         if self.mode == "rgb_array":
             return frame
-        self._window = self._window or (_Cell() if "ipykernel" in sys.modules else _Window(frame))
+        self._window = self._window or (_Cell() if is_notebook() else _Window(frame))
         self._window.show(frame, 1 / env.metadata["render_fps"])
         return None
 
@@ -68,7 +68,7 @@ class _Cell:
     """A notebook's output, replaced in place."""
 
     def __init__(self) -> None:
-        self._output = pkgutil.resolve_name("IPython.display:display")(display_id=True)
+        self._output = pkgutil.resolve_name("IPython.display:display")("", display_id=True)
 
     def show(self, frame: Any, seconds: float) -> None:
         from PIL import Image
