@@ -21,6 +21,7 @@ import bare
 import gymnasium as gym
 import numpy as np
 import psutil
+from grading import grading_cost
 from held_out import HELD_OUT
 
 import banditarium as bt
@@ -206,6 +207,10 @@ if __name__ == "__main__":
                 partial(outputs, Path(scratch)),
             ),
             "render": ("render, a frame; against redrawing a two-panel figure", frames),
+            "grade": (
+                "the grader; against the same runs in one process",
+                lambda: map(grading_cost, (2, 20)),
+            ),
         }
         parser = argparse.ArgumentParser(description=__doc__)
         parser.add_argument("--only", nargs="*", choices=sections, default=list(sections))

@@ -55,7 +55,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cifar", metavar="FOLDER")
     parser.add_argument("--epochs", type=int, default=0 if QUICK else 1)
-    parser.add_argument("--seconds", type=float, default=6 if QUICK else 90, help="for each agent")
+    parser.add_argument("--seconds", type=float, default=6 if QUICK else 150, help="for each agent")
     options = parser.parse_args()
 
     objective = partial(validation_accuracy, options.cifar, options.epochs)
