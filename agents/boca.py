@@ -88,7 +88,7 @@ class BOCA(GPAgent):
             promise = AtTarget(UpperBound(posterior, 1.0), self.task.fidelity_dim)
             return self.task.action(self.domain.maximise(promise, posterior))
         point = self.domain.maximise(self.acquisition(posterior, np.empty(0)), posterior)
-        is_check_due = self._needs_check and self._unchecked_cost >= 1
+        is_check_due = self._unchecked_cost >= 1
         fidelity = None if is_check_due else self.choose_fidelity(posterior, point, spare)
         self._tune_c(at_target=fidelity is None)
         return self.task.action(point, fidelity)
@@ -115,12 +115,13 @@ class BOCA(GPAgent):
 
     def learn(self, result: Evaluation) -> None:
         inputs = np.concatenate([result.point, result.fidelity])
-        self._unchecked_cost += self.task.cost(result.fidelity) / self.task.cost()
         if self._needs_check and result.fidelity.min() == 1:
             if not result.failed:
                 self._check.score(self.posterior, self._fallback.posterior, inputs, result.value)
             self._fallback.learn(result)
             self._unchecked_cost = 0.0
+        elif self._needs_check:
+            self._unchecked_cost += self.task.cost(result.fidelity) / self.task.cost()
         self.model.record(inputs, result.value, result.failed)
 
     def recommend(self) -> Action:

@@ -119,7 +119,7 @@ class MultiWorkerBandit(ObjectiveEnv):
         self._ended_at = np.zeros(self.task.workers)
         self._xs: dict[int, Array] = {}
         self._first_jobs: set[int] = set()  # The workers still busy with one of them.
-        self._submitted = self._completed = self._failures = self._errors = 0
+        self._completed = self._failures = self._errors = 0
         self._error = ""
         return self._take_in([])[0], self._info(self._centre())
 
@@ -128,9 +128,9 @@ class MultiWorkerBandit(ObjectiveEnv):
         point = task.bounds.snap(spaces.checked_point(action, task.dim))
         x = task.bounds.decode(point)
         self._crew.submit(worker, x)
-        if self._submitted < max(FIRST_JOBS, task.workers):
+        first_jobs_left = max(FIRST_JOBS, task.workers) - self._completed - len(self._xs)
+        if first_jobs_left > 0:
             self._first_jobs.add(worker)
-        self._submitted += 1
         self._busy[worker], self._points[worker], self._xs[worker] = 1, point, x
         if len(self._xs) == task.workers:
             finished = self._crew.collect(task.workers if task.synchronous else 1)
@@ -139,7 +139,7 @@ class MultiWorkerBandit(ObjectiveEnv):
         obs, reward = self._take_in(finished)
         done = self._crew.now >= task.budget
         # Failures tend to end first, so the verdict waits for the first jobs that were started.
-        are_first_in = self._submitted >= max(FIRST_JOBS, task.workers) and not self._first_jobs
+        are_first_in = first_jobs_left <= 1 and not self._first_jobs
         if 0 < self._errors == self._completed and (done or are_first_in):
             self.close()
             raise ObjectiveError(f"all of the first {self._errors} jobs failed:\n{self._error}")

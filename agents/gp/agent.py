@@ -139,9 +139,7 @@ class GPAgent(Agent):
         task = self.task
         if not self.learn_kernel and (self.kernel is not None or task.prior is not None):
             return 1
+        if task.horizon is None and not task.fidelity_dim:  # A clock says nothing of the count.
+            return DESIGN_SIZE
         queries = task.horizon or (task.budget or 0) / task.cost()
-        return (
-            DESIGN_SIZE
-            if task.family == "multi-worker"
-            else int(np.clip(queries // 2, 2, DESIGN_SIZE))
-        )
+        return int(np.clip(queries // 2, 2, DESIGN_SIZE))
