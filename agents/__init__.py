@@ -1,26 +1,27 @@
 """The built-in agents."""
 
-from banditarium.agents.arm_agent import ArmAgent
-from banditarium.agents.boca import BOCA
-from banditarium.agents.epsilon_greedy import EpsilonGreedy
-from banditarium.agents.exp3 import Exp3, Exp3P
-from banditarium.agents.explore_then_commit import ExploreThenCommit
-from banditarium.agents.gittins_index import GittinsIndex
-from banditarium.agents.gp import GaussianProcess, GPAgent
-from banditarium.agents.gp_ei import GPEI
-from banditarium.agents.gp_mw import GPMW
-from banditarium.agents.gp_ts import GPTS, AsyTS, SynTS
-from banditarium.agents.gp_ucb import GPBUCB, GPUCB
-from banditarium.agents.gradient_bandit import GradientBandit
-from banditarium.agents.hedge import Hedge
-from banditarium.agents.kl_ucb import KLUCB
-from banditarium.agents.linear import LinTS, LinUCB
-from banditarium.agents.mf_gp_ucb import MFGPUCB
+from banditarium.agents.arms.arm_agent import ArmAgent
+from banditarium.agents.arms.epsilon_greedy import EpsilonGreedy
+from banditarium.agents.arms.exp3 import Exp3, Exp3P
+from banditarium.agents.arms.explore_then_commit import ExploreThenCommit
+from banditarium.agents.arms.gittins_index import GittinsIndex
+from banditarium.agents.arms.gradient_bandit import GradientBandit
+from banditarium.agents.arms.kl_ucb import KLUCB
+from banditarium.agents.arms.linear import LinTS, LinUCB
+from banditarium.agents.arms.sliding_window_ucb import SlidingWindowUCB
+from banditarium.agents.arms.successive_halving import SuccessiveHalving
+from banditarium.agents.arms.thompson_sampling import ThompsonSampling
+from banditarium.agents.arms.ucb import UCB
+from banditarium.agents.games.gp_mw import GPMW
+from banditarium.agents.games.hedge import Hedge
+from banditarium.agents.gp import GaussianProcess
 from banditarium.agents.random_agent import RandomAgent
-from banditarium.agents.sliding_window_ucb import SlidingWindowUCB
-from banditarium.agents.successive_halving import SuccessiveHalving
-from banditarium.agents.thompson_sampling import ThompsonSampling
-from banditarium.agents.ucb import UCB
+from banditarium.agents.search.boca import BOCA
+from banditarium.agents.search.gp_agent import GPAgent
+from banditarium.agents.search.gp_ei import GPEI
+from banditarium.agents.search.gp_ts import GPTS, AsyTS, SynTS
+from banditarium.agents.search.gp_ucb import GPBUCB, GPUCB
+from banditarium.agents.search.mf_gp_ucb import MFGPUCB
 
 __all__ = [
     "BOCA",

@@ -25,7 +25,7 @@ from grading import grading_cost
 from held_out import HELD_OUT
 
 import banditarium as bt
-from banditarium.experiments.cli.arguments import built_in_agents
+from banditarium.experiments.running.parsing import built_in_agents
 
 SEED = 31_415
 OBJECTIVE, NOISE = HELD_OUT["styblinski4"]

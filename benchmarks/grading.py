@@ -10,12 +10,12 @@ import timing  # isort: skip
 
 from assignments import SOLUTIONS
 
-from banditarium.experiments.cli.arguments import parse_agent
 from banditarium.experiments.course import launcher
 from banditarium.experiments.course.assignments import write_assignment
 from banditarium.experiments.course.grader import grade
 from banditarium.experiments.course.lockstep import env_seed
 from banditarium.experiments.course.rubric import read_rubric
+from banditarium.experiments.running.parsing import parse_agent
 
 SEED = 1
 

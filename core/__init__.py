@@ -12,12 +12,12 @@ from banditarium.tasks import Evaluation, Task
 
 if TYPE_CHECKING:
     from banditarium import agents, envs, experiments, kernels, wrappers
-    from banditarium.experiments.beliefs import animate, plot_belief
-    from banditarium.experiments.comparison import compare
-    from banditarium.experiments.entries import sweep
-    from banditarium.experiments.episode import play
-    from banditarium.experiments.store import load
-    from banditarium.experiments.together import play_together
+    from banditarium.experiments.reporting.beliefs import animate, plot_belief
+    from banditarium.experiments.running.comparison import compare
+    from banditarium.experiments.running.entries import sweep
+    from banditarium.experiments.running.play import play
+    from banditarium.experiments.running.together import play_together
+    from banditarium.experiments.storage.store import load
 
 __all__ = [
     "Agent",
@@ -43,13 +43,13 @@ __all__ = [
 # Loaded on first use, so that `import banditarium` costs little more than Gymnasium does.
 _LAZY_MODULES = {"agents", "envs", "experiments", "kernels", "wrappers"}
 _LAZY_FUNCTIONS = {
-    "animate": "experiments.beliefs",
-    "compare": "experiments.comparison",
-    "load": "experiments.store",
-    "play": "experiments.episode",
-    "play_together": "experiments.together",
-    "plot_belief": "experiments.beliefs",
-    "sweep": "experiments.entries",
+    "animate": "experiments.reporting.beliefs",
+    "compare": "experiments.running.comparison",
+    "load": "experiments.storage.store",
+    "play": "experiments.running.play",
+    "play_together": "experiments.running.together",
+    "plot_belief": "experiments.reporting.beliefs",
+    "sweep": "experiments.running.entries",
 }
 
 

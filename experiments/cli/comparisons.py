@@ -33,8 +33,8 @@ def demo(
 
 def list_all() -> None:
     """List the environments, the agents and the experiments to reproduce."""
-    from banditarium.experiments.cli.arguments import built_in_agents
-    from banditarium.experiments.papers import EXPERIMENTS
+    from banditarium.experiments.running.papers import EXPERIMENTS
+    from banditarium.experiments.running.parsing import built_in_agents
 
     envs = {
         name: gym.envs.registration.load_env_creator(str(gym.spec(name).entry_point))
@@ -66,7 +66,7 @@ def run(
     out: Annotated[Path | None, Option(help="A results folder. The same command resumes.")] = None,
 ) -> None:
     """Compare agents on an environment."""
-    from banditarium.experiments.cli.arguments import parse_agent, parse_env, parse_settings
+    from banditarium.experiments.running.parsing import parse_agent, parse_env, parse_settings
 
     env, keywords = parse_env(env), parse_settings(settings or [])
     agents = [parse_agent(text) for text in agent]
@@ -92,7 +92,7 @@ def reproduce(
     jobs: Jobs = None,
 ) -> None:
     """Run a published experiment, and print our figures beside the published ones."""
-    from banditarium.experiments.papers import reproduce as run_experiment
+    from banditarium.experiments.running.papers import reproduce as run_experiment
 
     print(
         run_experiment(name, runs=runs, seed=seed, jobs=jobs).to_string(

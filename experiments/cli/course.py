@@ -10,7 +10,7 @@ from typer import Argument, Option
 from banditarium.errors import SettingError, StorageError
 from banditarium.experiments.course.assignments import ASSIGNMENTS, write_assignment
 from banditarium.experiments.course.secret import create_secret, read_secret
-from banditarium.experiments.files import write_atomically
+from banditarium.experiments.storage.files import write_atomically
 
 CLASS_FOLDER = Path("grades")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from banditarium import checks
 from banditarium.errors import StorageError
-from banditarium.experiments.files import write_atomically
+from banditarium.experiments.storage.files import write_atomically
 
 ASSIGNMENTS = ["k-armed", "gp", "multi-fidelity", "workers", "games", "ppo"]
 MATERIALS = resources.files("banditarium.experiments.course") / "materials"

@@ -17,7 +17,7 @@ from banditarium.experiments.course.launcher import Launcher
 from banditarium.experiments.course.remote import RemoteTeam
 from banditarium.experiments.course.rubric import Rubric
 from banditarium.experiments.course.scoring import Mark, Yardstick
-from banditarium.experiments.progress import Progress
+from banditarium.experiments.running.progress import Progress
 
 SHOWN_BYTES = 1_000
 

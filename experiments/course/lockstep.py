@@ -11,7 +11,7 @@ from banditarium.agent import Agent
 from banditarium.arrays import Action, Array, Observation
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.rubric import Part
-from banditarium.experiments.episode import task_of
+from banditarium.experiments.running.play import task_of
 from banditarium.tasks import Task
 
 RUNS_AT_ONCE = 100  # Bounds the memory that a part takes, however many runs it has.

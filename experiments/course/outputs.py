@@ -5,10 +5,10 @@ import io
 from collections.abc import Collection
 from pathlib import Path
 
-from banditarium.experiments import pages
 from banditarium.experiments.course.grader import Grade, Gradebook
 from banditarium.experiments.course.gradescope import results_json
-from banditarium.experiments.files import write_atomically
+from banditarium.experiments.reporting import pages
+from banditarium.experiments.storage.files import write_atomically
 
 TABLE, LEADERBOARD, RESULTS, FEEDBACK = (
     "grades.csv",

@@ -15,8 +15,8 @@ import gymnasium as gym
 
 from banditarium import checks
 from banditarium.errors import BanditariumError, DataError, SettingError
-from banditarium.experiments.cli.arguments import parse_agent, parse_env
-from banditarium.experiments.episode import task_of
+from banditarium.experiments.running.parsing import parse_agent, parse_env
+from banditarium.experiments.running.play import task_of
 from banditarium.tasks import FidelityTask, Task
 
 MAX_BYTES = 10**6

@@ -7,10 +7,10 @@ import numpy as np
 
 from banditarium.arrays import Array
 from banditarium.errors import SettingError
-from banditarium.experiments.cli.arguments import parse_agent
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.lockstep import Played, Team, play_part
 from banditarium.experiments.course.rubric import Part
+from banditarium.experiments.running.parsing import parse_agent
 
 NO_PROGRESS = 0.25  # Within this of the baseline, the difference may well be luck.
 ENOUGH_RUNS = 8  # With fewer, a pattern across runs may be chance.

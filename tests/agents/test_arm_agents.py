@@ -28,10 +28,10 @@ from banditarium.agents import (
     ties,
     weights,
 )
-from banditarium.agents.gittins_index import bonus_table
-from banditarium.agents.kl_ucb import bernoulli_bound, poisson_bound
+from banditarium.agents.arms.gittins_index import bonus_table
+from banditarium.agents.arms.kl_ucb import bernoulli_bound, poisson_bound
 from banditarium.errors import SettingError
-from banditarium.experiments.papers import reproduce
+from banditarium.experiments.running.papers import reproduce
 
 BATCHED = [
     EpsilonGreedy,

@@ -6,9 +6,9 @@ import pytest
 
 import banditarium as bt
 from banditarium.agents import GPMW, Exp3P, Hedge
-from banditarium.agents.hedge import MultiplicativeWeights
+from banditarium.agents.games.hedge import MultiplicativeWeights
 from banditarium.envs.parallel import ParallelGame
-from banditarium.experiments.papers import reproduce
+from banditarium.experiments.running.papers import reproduce
 from banditarium.kernels import SquaredExponential
 
 

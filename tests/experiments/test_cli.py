@@ -4,7 +4,7 @@ import pytest
 
 import banditarium as bt
 from banditarium.experiments.cli.app import main
-from banditarium.experiments.papers import EXPERIMENTS
+from banditarium.experiments.running.papers import EXPERIMENTS
 
 AGENT_FILE = """
 import banditarium as bt

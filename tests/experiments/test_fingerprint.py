@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from banditarium.experiments.fingerprint import fingerprint
+from banditarium.experiments.storage.fingerprint import fingerprint
 
 FILES = {
     "fp_main.py": """

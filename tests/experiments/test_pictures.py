@@ -11,8 +11,8 @@ from PIL import Image
 import banditarium as bt
 from banditarium.agents import BOCA, GPEI, GPTS, GPUCB, MFGPUCB, UCB, ExploreThenCommit, RandomAgent
 from banditarium.errors import SettingError
-from banditarium.experiments.bands import aligned, mean_band, median_band, pooled
-from banditarium.experiments.curves import Curves
+from banditarium.experiments.reporting.bands import aligned, mean_band, median_band, pooled
+from banditarium.experiments.storage.curves import Curves
 
 TWO_ARMS = {"means": [1, 3], "noise": 0, "horizon": 8}
 AWKWARD = ["<script>alert(1)</script>", "=1+1", "$x^$", "_hidden"]

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import banditarium as bt
 from banditarium.errors import AgentError, DataError, SettingError, TaskError
-from banditarium.experiments.fingerprint import fingerprint
+from banditarium.experiments.storage.fingerprint import fingerprint
 from banditarium.wrappers import (
     ArmStatistics,
     DelayedFeedback,

@@ -1,0 +1,1 @@
+"""Agents that pull one of finitely many arms."""

@@ -1,0 +1,126 @@
+"""Results as pandas tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from banditarium import checks
+from banditarium.arrays import Array
+from banditarium.experiments.reporting.results import Results
+
+RESAMPLES = 1_000
+RESAMPLED_AT_ONCE = 2**20
+TAILS = [0.025, 0.975]
+
+
+class Summary(pd.DataFrame):
+    """Prints all its columns. pandas would leave out the middle ones, which matter most."""
+
+    def __repr__(self) -> str:
+        return self.to_string(line_width=100, float_format="{:.4g}".format)
+
+
+def is_cost(metric: str) -> bool:
+    """Whether less is better."""
+    return metric.endswith(("regret", "seconds", "failures"))
+
+
+def as_frame(results: Results, final: bool) -> pd.DataFrame:
+    keys = [key for key, blocks in results.blocks.items() for _ in blocks]
+    parts: list[dict[str, Any]] = []
+    for blocks in results.blocks.values():
+        for block in blocks:
+            steps = block.steps[-1:] if final else block.steps
+            values = block.finals() if final else {k: v.T.ravel() for k, v in block.metrics.items()}
+            runs = np.arange(block.runs.start, block.runs.stop).repeat(len(steps))
+            parts.append({"run": runs, "step": np.tile(steps, len(block.runs)), **values})
+    if not parts:
+        return pd.DataFrame(columns=["env", "agent", "run", "step"])
+    lengths = [len(part["run"]) for part in parts]
+    columns: dict[str, Any] = {}
+    for name, labels in zip(("env", "agent"), zip(*keys, strict=True), strict=True):
+        codes, categories = pd.factorize(pd.Series(labels))
+        columns[name] = pd.Categorical.from_codes(codes.repeat(lengths), categories)
+    for name in dict.fromkeys(name for part in parts for name in part):
+        pieces = zip(parts, lengths, strict=True)
+        columns[name] = np.concatenate(
+            [part[name] if name in part else np.full(length, np.nan) for part, length in pieces]
+        )
+    return pd.DataFrame(columns, copy=False)
+
+
+def summarise(results: Results, metric: str | None, baseline: str | None) -> pd.DataFrame:
+    """Runs without a finite value, such as those with no target query, count as `unscored`."""
+    rows = [row for env in results.envs for row in _rows(results, env, metric, baseline)]
+    return Summary(rows)
+
+
+def readable(results: Results, env: str) -> pd.DataFrame:
+    """An environment's summary as text for people."""
+    rows = _rows(results, env, None, None)
+
+    def interval(row: dict[str, Any], name: str) -> str:
+        if np.isnan(row[name]):
+            return ""
+        return f"{row[name]:.4g} [{row[f'{name}_low']:.3g}, {row[f'{name}_high']:.3g}]"
+
+    return pd.DataFrame(
+        {
+            "agent": row["agent"],
+            "runs": f"{row['runs']}"
+            + (f" ({row['unscored']} unscored)" if row["unscored"] else ""),
+            f"mean {row['metric'].replace('_', ' ')}": interval(row, "mean"),
+            "median": interval(row, "median"),
+            "difference from best": "" if row is rows[0] else interval(row, "difference"),
+            "CPU s/run": f"{row['cpu_seconds']:.2g}",
+        }
+        for row in rows
+    )
+
+
+def _rows(
+    results: Results, env: str, metric: str | None, baseline: str | None
+) -> list[dict[str, Any]]:
+    metric = metric or results.ranking_metric(env)
+    finals = {agent: results.finals(env, agent, metric) for agent in results.agents(env)}
+    rows: list[dict[str, Any]] = [
+        {
+            "env": env,
+            "agent": agent,
+            "metric": metric,
+            "runs": len(values),
+            "unscored": int(np.count_nonzero(~np.isfinite(values))),
+            **_estimate("mean", np.mean, values),
+            **_estimate("median", np.median, values),
+        }
+        for agent, (_, values) in finals.items()
+    ]
+    sign = 1 if is_cost(metric) else -1
+    rows.sort(key=lambda row: (row["unscored"] / row["runs"], sign * row["mean"]))
+    baseline = checks.choice("baseline", baseline or rows[0]["agent"], finals)
+    base_runs, base_values = finals[baseline]
+    for row in rows:
+        runs, values = finals[row["agent"]]
+        _, own, base = np.intersect1d(runs, base_runs, return_indices=True)
+        both = np.isfinite(values[own]) & np.isfinite(base_values[base])
+        row |= _estimate("difference", np.mean, values[own][both] - base_values[base][both])
+        row["cpu_seconds"] = float(results.finals(env, row["agent"], "cpu_seconds")[1].mean())
+    return rows
+
+
+def _estimate(name: str, statistic: Any, values: Array) -> dict[str, float]:
+    """A statistic of the finite values, with its percentile bootstrap interval."""
+    values = values[np.isfinite(values)]
+    centre = low = high = np.nan
+    if len(values):
+        centre = statistic(values)
+    if len(values) > 1:
+        rng = np.random.default_rng(0)
+        chunk = max(min(RESAMPLED_AT_ONCE // len(values), RESAMPLES), 1)
+        resampled = [
+            statistic(rng.choice(values, (chunk, len(values))), axis=1)
+            for _ in range(-(-RESAMPLES // chunk))
+        ]
+        low, high = np.quantile(np.concatenate(resampled), TAILS)
+    return {name: float(centre), f"{name}_low": float(low), f"{name}_high": float(high)}

@@ -1,0 +1,1 @@
+"""Playing runs: one, a whole comparison, or several learners together."""

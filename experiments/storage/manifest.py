@@ -1,0 +1,71 @@
+"""What a comparison was: everything but its numbers. A results folder keeps it as JSON."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from banditarium.errors import StorageError
+from banditarium.experiments.running.entries import Swept
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class EnvRecord:
+    """`regret_bound` is the C of a lower bound C log t, where one applies."""
+
+    family: str
+    settings: str
+    regret_bound: float | None
+    swept: Swept | None
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True)
+class AgentRecord:
+    settings: str
+    swept: Swept | None
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True)
+class PairRecord:
+    """An agent on an environment, by their labels. Its pieces are in `folder`."""
+
+    env: str
+    agent: str
+    runs: int
+    batch: int
+    folder: str = ""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    seed: int
+    dense: int
+    envs: dict[str, EnvRecord]
+    agents: dict[str, AgentRecord]
+    pairs: list[PairRecord]
+    versions: dict[str, str]
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
+
+    @classmethod
+    def from_json(cls, content: bytes, source: object) -> Self:
+        try:
+            fields = json.loads(content)
+            if (found := fields.pop("format")) != FORMAT:
+                raise StorageError(
+                    f"{source} has format {found}, and this release reads format {FORMAT}: upgrade"
+                )
+            fields["envs"] = {k: EnvRecord(**_swept(v)) for k, v in fields["envs"].items()}
+            fields["agents"] = {k: AgentRecord(**_swept(v)) for k, v in fields["agents"].items()}
+            fields["pairs"] = [PairRecord(**pair) for pair in fields["pairs"]]
+            return cls(**fields)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise StorageError(f"{source} is damaged, or not a manifest: {error}") from None
+
+
+def _swept(record: dict[str, Any]) -> dict[str, Any]:
+    return record | {"swept": record["swept"] and Swept(*record["swept"])}
