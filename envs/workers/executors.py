@@ -4,8 +4,19 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from typing import Any, Protocol
 
-from banditarium import pools
+from banditarium import pools, user_code
 from banditarium.errors import SettingError
+from banditarium.problem import Problem
+
+
+def packed(problem: Problem) -> bytes:
+    try:
+        return user_code.pack([problem])[0]
+    except Exception as error:
+        raise SettingError(
+            f"problem cannot be sent to real workers: {error}. Create such an object inside the "
+            "objective, or import the module that holds it there."
+        ) from error
 
 
 class Executors(Protocol):
@@ -27,13 +38,13 @@ class Executors(Protocol):
 
 
 class OwnProcesses:
-    """One loky pool for each worker, because a dead process fails every job in its pool."""
+    """A process for each worker, so that one can die or be killed without harm to the others."""
 
     are_isolated = True
 
     def __init__(self, workers: int) -> None:
         self._workers = workers
-        self._pools: dict[int, Executor] = {}
+        self._processes: dict[int, pools.WorkerProcess] = {}
 
     def prepare(self, warm_up: Callable[[], object]) -> None:
         self._warm_up = warm_up
@@ -42,25 +53,22 @@ class OwnProcesses:
     def submit(
         self, worker: int, job: Callable[[], Any], on_start: Callable[[], None]
     ) -> Future[Any]:
-        if worker in self._pools:
-            try:
-                future = self._pools[worker].submit(job)
-            except BrokenExecutor:  # It died while idle.
-                pools.kill(self._pools.pop(worker))
-            else:
-                on_start()
-                return future
-        threads = max(pools.core_count() // self._workers, 1)
-        pool = self._pools[worker] = pools.local_pool(1, threads)
-        pool.submit(self._warm_up).add_done_callback(lambda _: on_start())
-        return self._pools[worker].submit(job)
+        if worker in self._processes and not self._processes[worker].is_alive():
+            self._processes.pop(worker).kill()
+        if worker in self._processes:
+            on_start()
+        else:
+            threads = max(pools.core_count() // self._workers, 1)
+            process = self._processes[worker] = pools.WorkerProcess(threads)
+            process.submit(self._warm_up).add_done_callback(lambda _: on_start())
+        return self._processes[worker].submit(job)
 
     def abandon(self, worker: int, future: Future[Any]) -> None:
-        pools.kill(self._pools.pop(worker))
+        self._processes.pop(worker).kill()
 
     def close(self) -> None:
-        while self._pools:
-            pools.kill(self._pools.popitem()[1])
+        while self._processes:
+            self._processes.popitem()[1].kill()
 
 
 class UsersExecutor:

@@ -12,7 +12,7 @@ import cloudpickle
 
 from banditarium.arrays import Array
 from banditarium.envs.workers.crew import Finished, attempt, timed_out
-from banditarium.envs.workers.executors import Executors
+from banditarium.envs.workers.executors import Executors, packed
 from banditarium.problem import Problem
 
 TIMEOUT_CHECK = 0.05  # Seconds between looks for overdue jobs. A job's end wakes us at once.
@@ -37,8 +37,7 @@ class RealCrew:
 
     def begin(self, problem: Problem, seed: int) -> None:
         self._stop_jobs()
-        # By cloudpickle, so that a lambda also reaches executors that use plain pickle.
-        self._payload = cloudpickle.dumps(problem)
+        self._payload = packed(problem)
         self._executors.prepare(partial(_warm_up, self._payload))
         self._ended: queue.SimpleQueue[tuple[Job, float]] = queue.SimpleQueue()
         self._suspects: list[Job] = []

@@ -76,7 +76,7 @@ def serve(grader: int) -> NoReturn:
         replies.write(json.dumps(reply).encode() + b"\n")
         replies.flush()
         if not requests.peek(1):
-            os._exit(0)
+            pools.kill_family(os.getpid())
         method, arguments = pickle.load(requests)
         try:
             reply = getattr(host, method)(*arguments)

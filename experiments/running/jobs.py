@@ -2,19 +2,24 @@
 
 import copy
 import threading
+import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any, NamedTuple
 
+import cloudpickle
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from banditarium.agent import Agent
 from banditarium.blas import one_thread
+from banditarium.errors import BanditariumError
 from banditarium.experiments.running.entries import AgentEntry, EnvEntry
 from banditarium.experiments.running.play import play_runs
-from banditarium.experiments.running.user_code import is_ours
 from banditarium.experiments.storage.curves import Curves
 from banditarium.tasks import Task
+from banditarium.user_code import is_ours, pack
 
 BATCH_CELLS = 20_000  # Arms times runs: a batch's tables then stay in the processor's cache.
 FEWEST_BATCHED_RUNS = 6  # Fewer are faster one at a time.
@@ -23,8 +28,12 @@ SINGLE_ONLY = {"render_mode", "max_episode_steps", "disable_env_checker"}
 # Runs seed the global random state and read the process's CPU clock, so threads take turns.
 _ONE_AT_A_TIME = threading.RLock()
 
-Outcome: TypeAlias = tuple[list[Curves], BaseException | None]
-"""The finished runs, and what stopped the rest, if anything did."""
+
+class JobResult(NamedTuple):
+    """The finished runs, and what stopped the rest, if anything did."""
+
+    finished: list[Curves]
+    error: BaseException | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ def batch_size(env: EnvEntry, task: Task, agent: Agent, runs: int) -> int:
     return size if size >= FEWEST_BATCHED_RUNS else 1
 
 
-def run_job(pairing: Pairing, runs: range) -> Outcome:
+def run_job(pairing: Pairing, runs: range) -> JobResult:
     finished: list[Curves] = []
     try:
         with _ONE_AT_A_TIME, one_thread:
@@ -65,8 +74,40 @@ def run_job(pairing: Pairing, runs: range) -> Outcome:
             finally:
                 env.close()
     except (Exception, KeyboardInterrupt) as error:
-        return finished, error
-    return finished, None
+        return JobResult(finished, error)
+    return JobResult(finished)
+
+
+def packed(pairings: list[Pairing]) -> dict[tuple[str, str], Callable[[], Pairing]]:
+    """Functions that rebuild each pairing in another process.
+
+    An environment, which may hold a data set, is pickled once however many agents play it.
+    """
+    entries: dict[int, Any] = {id(entry): entry for p in pairings for entry in (p.env, p.agent)}
+    pickles = dict(zip(entries, pack(list(entries.values())), strict=True))
+    return {
+        p.key: partial(_unpack, pickles[id(p.env)], pickles[id(p.agent)], p.seed, p.dense, p.batch)
+        for p in pairings
+    }
+
+
+def run_packed_job(unpack: Callable[[], Pairing], runs: range, token: str) -> JobResult:
+    """The token keeps Dask from merging this job with another comparison's."""
+    result = run_job(unpack(), runs)
+    if (error := result.error) is None:
+        return result
+    # Pickling drops the traceback, and fails on an exception with a constructor of its own.
+    trace = "".join(traceback.format_exception(error))
+    try:
+        cloudpickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        error = BanditariumError(f"{type(error).__name__}: {error}")
+    error.add_note(trace)
+    return result._replace(error=error)
+
+
+def _unpack(env: bytes, agent: bytes, *settings: Any) -> Pairing:
+    return Pairing(cloudpickle.loads(env), cloudpickle.loads(agent), *settings)
 
 
 def _make(pairing: Pairing, runs: int) -> Any:

@@ -1,4 +1,4 @@
-"""Sharing a comparison's runs among this process, a local pool, or the user's executor."""
+"""Sharing a comparison's runs among this process, local ones, or the user's executor."""
 
 import logging
 import math
@@ -7,19 +7,18 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from concurrent.futures import BrokenExecutor, Executor, Future
 from functools import partial
 from typing import Any
 
 from banditarium import pools
 from banditarium.errors import AgentError
-from banditarium.experiments.running.jobs import Outcome, Pairing, run_job
-from banditarium.experiments.running.parcels import Parcel, parcels
+from banditarium.experiments.running.jobs import JobResult, Pairing, packed, run_job, run_packed_job
 from banditarium.experiments.storage.curves import Curves
 
 JOB_SECONDS = 0.5  # Long enough to hide a job's overhead, short enough to lose little.
-POOL_DELAY = 0.25  # A comparison that is over by then never starts a pool.
-CLUSTER_JOBS = 128
+POOL_DELAY = 0.25  # A process takes longer to start, so a comparison this short does without.
+CLUSTER_JOBS = 128  # An executor does not tell its size. This fills most, at a thread a job.
 ONE_CORE = "Playing on one core, since the runs cannot be sent to other processes: %r"
 
 _LOG = logging.getLogger("banditarium")
@@ -30,7 +29,7 @@ Deliver = Callable[[Pairing, list[Curves]], None]
 class Scheduler:
     """Hands out jobs to lanes. Each lane takes a job, sees it through, and takes the next.
 
-    Without an executor, this thread is one lane, so work starts at once and the pool's processes
+    Without an executor, this thread is one lane, so work starts at once and other processes
     join in when they are ready. No result depends on who ran it, or on how runs were grouped.
     """
 
@@ -42,78 +41,75 @@ class Scheduler:
         self._over = threading.Event()
         self._error: BaseException | None = None
         self._futures: set[Future[Any]] = set()
-        self._pool: Any = None
+        self._processes: list[pools.WorkerProcess] = []
 
     def run(self, jobs: int | None, executor: pools.ExecutorSetting) -> None:
         if not self._left:
             return
+        default = CLUSTER_JOBS if callable(executor) else pools.core_count()
+        self._lanes = min(jobs or default, self._left)
         try:
             if callable(executor):
-                self._lanes = min(jobs or CLUSTER_JOBS, self._left)
-                self._parcels = parcels([pairing for pairing, _ in self._todo])
-                cluster = pools.made_by(executor)
+                self._packed = packed([pairing for pairing, _ in self._todo])
+                run = partial(self._run_on, pools.made_by(executor))
                 for _ in range(self._lanes):
-                    self._start_lane(cluster)
+                    threading.Thread(target=self._lane, args=(run,), daemon=True).start()
             else:
-                self._lanes = min(jobs or pools.core_count(), self._left)
                 if self._lanes > 1:
-                    self._invite_pool()
+                    self._invite_processes()
                 self._lane(run_job)
             while not self._over.wait(0.1):  # In slices, so that Ctrl-C gets through on Windows.
                 pass
         finally:
             with self._lock:
                 self._over.set()
-            if self._pool is not None:
-                pools.kill(self._pool)
-            else:
-                for future in list(self._futures):
-                    future.cancel()
+            for process in self._processes:
+                process.kill()
+            for future in list(self._futures):
+                future.cancel()
         if self._error is not None:
             raise self._error
 
-    def _invite_pool(self) -> None:
+    def _invite_processes(self) -> None:
         try:  # Packed now, before any run can change the user's objects.
-            self._parcels = parcels([pairing for pairing, _ in self._todo])
+            self._packed = packed([pairing for pairing, _ in self._todo])
         except Exception as error:
             _LOG.warning(ONE_CORE, error)
-        else:
-            threading.Thread(target=self._start_pool, daemon=True).start()
+            return
+        for number in range(self._lanes - 1):
+            threading.Thread(target=self._lane_in_a_process, args=(number,), daemon=True).start()
 
-    def _start_pool(self) -> None:
+    def _lane_in_a_process(self, number: int) -> None:
         self._over.wait(POOL_DELAY)
         try:
             with self._lock:
                 if self._over.is_set() or not self._todo:
                     return
-                self._pool = pools.local_pool(self._lanes - 1)
-                # A process gets a lane only once it has loaded everything, so nobody waits for it.
-                load = partial(_load, list(self._parcels.values()))
-                loading = [self._pool.submit(load) for _ in range(self._lanes - 1)]
-            for future in as_completed(loading):
-                future.result()
-                self._start_lane(self._pool)
+                self._processes.append(process := pools.WorkerProcess())
+                loading = process.submit(partial(_load, list(self._packed.values())))
+            loading.result()  # It takes no job until it has loaded, so nobody waits for it.
         except Exception as error:
-            if not self._over.is_set():
+            if number == 0 and not self._over.is_set():  # The others have the same to say.
                 _LOG.warning(ONE_CORE, error)
+        else:
+            self._lane(partial(self._run_on, process))
 
-    def _start_lane(self, executor: Executor) -> None:
-        run = partial(self._run_on, executor)
-        threading.Thread(target=self._lane, args=(run,), daemon=True).start()
-
-    def _run_on(self, executor: Executor, pairing: Pairing, runs: range) -> Outcome:
-        # The token keeps Dask from merging this job with another comparison's.
-        future = executor.submit(partial(self._parcels[pairing.key].run, runs, uuid.uuid4().hex))
-        self._futures.add(future)
+    def _run_on(
+        self, executor: Executor | pools.WorkerProcess, pairing: Pairing, runs: range
+    ) -> JobResult:
+        job = partial(run_packed_job, self._packed[pairing.key], runs, uuid.uuid4().hex)
+        self._futures.add(future := executor.submit(job))
         try:
             return future.result()
         except BrokenExecutor as error:
             where = f"in one of runs {runs.start} to {runs.stop - 1}"
-            return [], AgentError(f"{pairing.agent.label}'s process died {where}: {error}")
+            return JobResult(
+                [], AgentError(f"{pairing.agent.label}'s process died {where}: {error}")
+            )
         finally:
             self._futures.discard(future)
 
-    def _lane(self, run: Callable[[Pairing, range], Outcome]) -> None:
+    def _lane(self, run: Callable[[Pairing, range], JobResult]) -> None:
         try:
             while job := self._take():
                 started = time.perf_counter()
@@ -153,6 +149,6 @@ class Scheduler:
                 self._over.set()
 
 
-def _load(packed: list[Parcel]) -> None:
-    for parcel in packed:
-        parcel.open()
+def _load(unpackers: list[Callable[[], Pairing]]) -> None:
+    for unpack in unpackers:
+        unpack()

@@ -13,7 +13,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from banditarium.experiments.running.user_code import is_library_file, is_ours, is_users
+from banditarium.user_code import _LIBRARY_FOLDERS, is_ours
+from banditarium.user_code import _is_users as is_users
 
 # What Python keeps in a class or a module for itself.
 _BOOKKEEPING = {
@@ -24,6 +25,10 @@ _BOOKKEEPING = {
 _PLAIN = (type(None), str, bytes, int, float, complex, range, np.generic)
 
 Seen: TypeAlias = dict[int, tuple[int, Any]]
+
+
+def is_library_file(file: str) -> bool:
+    return not file.endswith(".py") or file.startswith(_LIBRARY_FOLDERS)
 
 
 def fingerprint(*objects: Any) -> str:

@@ -1,10 +1,13 @@
-"""Real processes: our own loky pools, a user's pool, and a Dask cluster on loopback."""
+"""Real processes: our own, a user's pool, and a Dask cluster on loopback."""
 
 import os
+import re
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import gymnasium as gym
 import loky
@@ -12,7 +15,8 @@ import psutil
 import pytest
 
 import banditarium as bt
-from banditarium.errors import ObjectiveError
+from banditarium import pools
+from banditarium.errors import ObjectiveError, SettingError
 
 RAISES, DIES, HANGS, WORKS = [-1.0], [-0.5], [0.0], [1.0]
 
@@ -61,7 +65,7 @@ def test_our_processes_survive_jobs_that_raise_die_or_hang(tmp_path):
     before = workers_alive()
     with make(tmp_path, "processes", job_timeout=6) as env:
         assert env.spec.nondeterministic
-        for trouble, error in [(RAISES, "no good"), (DIES, "Terminated"), (HANGS, "job_timeout")]:
+        for trouble, error in [(RAISES, "no good"), (DIES, "exit code 1"), (HANGS, "job_timeout")]:
             failed, values, info = outcomes(env, [trouble, WORKS])
             assert failed == [1, 0]
             assert error in info["error"]
@@ -103,20 +107,126 @@ def test_a_program_can_end_while_a_job_hangs():
     assert subprocess.run([sys.executable, "-c", script], timeout=120, check=False).returncode == 0
 
 
+# The job starts a child that leaves its session, an orphan, and a fork that holds all its files.
+BREEDER = """
+import os, pathlib, subprocess, sys, time
+import gymnasium as gym, banditarium as bt
+
+ending, main = sys.argv[1], os.getpid()
+
+def objective(x):
+    if os.getpid() == main:
+        time.sleep(600)
+    pids = [os.getpid(), subprocess.Popen(["sleep", "600"], start_new_session=ending != "dies").pid]
+    pids.append(int(subprocess.check_output("sleep 600 >/dev/null & echo $!", shell=True)))
+    if (fork := os.fork()) == 0:
+        time.sleep(600)
+    pathlib.Path("partial").write_text(" ".join(map(str, [*pids, fork])))
+    os.rename("partial", "pids")
+    os._exit(1) if ending == "dies" else time.sleep(600)
+
+problem = bt.Problem(objective, [(0, 1)])
+if ending == "compare is killed":
+    bt.compare(("ContinuousBandit-v0", {"problem": problem}), bt.agents.RandomAgent(), jobs=2)
+keywords = {"job_timeout": 3, "workers": 1} if ending == "times out" else {"workers": 2}
+env = gym.make("MultiWorkerBandit-v0", problem=problem, executor="processes", **keywords)
+env.reset()
+env.step([0.0])
+while not os.path.exists("pids"):
+    time.sleep(0.05)
+if ending == "is closed":
+    env.close()
+if ending != "exits":
+    time.sleep(600)
+"""
+
+
+def running(pids):
+    found = {p.pid: p for p in psutil.process_iter(["status"]) if p.pid in pids}
+    return [p for p in found.values() if p.info["status"] != psutil.STATUS_ZOMBIE]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="forks")
+@pytest.mark.parametrize(
+    "ending", ["is killed", "compare is killed", "times out", "is closed", "exits", "dies"]
+)
+def test_no_process_that_a_job_started_lives_on(tmp_path, ending):
+    (tmp_path / "script.py").write_text(BREEDER)
+    pids = []
+    with subprocess.Popen([sys.executable, "script.py", ending], cwd=tmp_path) as parent:
+        try:
+            deadline = time.monotonic() + 90
+            while not (tmp_path / "pids").exists():
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            pids = list(map(int, (tmp_path / "pids").read_text().split()))
+            if "killed" in ending:
+                parent.kill()
+            deadline = time.monotonic() + 15
+            while running(pids) and time.monotonic() < deadline:
+                time.sleep(0.1)
+            assert (len(pids), running(pids)) == (4, [])
+        finally:
+            for process in running(pids):
+                process.kill()
+            parent.kill()
+
+
+def test_a_worker_limits_accelerates_threads():
+    problem = bt.Problem(lambda x: int(os.environ["VECLIB_MAXIMUM_THREADS"]), [(0, 1)])
+    with gym.make("MultiWorkerBandit-v0", problem=problem, workers=1, executor="processes") as env:
+        env.reset()
+        assert env.step(WORKS)[0]["value"].tolist() == [loky.cpu_count()]
+
+
+def test_no_private_hook_of_threading_is_used():
+    assert not re.search(r"threading\._", Path(pools.__file__).read_text())
+
+
+def test_workers_get_the_objective_as_it_is_in_memory(tmp_path, monkeypatch):
+    (tmp_path / "users_objective.py").write_text("SCALE = 1\ndef score(x): return SCALE")
+    monkeypatch.syspath_prepend(tmp_path)
+    import users_objective
+
+    users_objective.SCALE = 7
+    problem = bt.Problem(users_objective.score, [(0, 1)])
+    with gym.make("MultiWorkerBandit-v0", problem=problem, workers=1, executor="processes") as env:
+        env.reset()
+        assert env.step(WORKS)[0]["value"].tolist() == [7]
+        users_objective.SCALE = threading.Lock()
+        with pytest.raises(SettingError, match=r"cannot be sent to real workers: .*lock"):
+            env.reset()
+
+
+def test_a_job_that_exits_fails_and_a_worker_that_dies_while_idle_is_replaced():
+    problem = bt.Problem(lambda x: os.getpid() if x[0] else sys.exit(3), [(0, 1)])
+    with gym.make("MultiWorkerBandit-v0", problem=problem, workers=1, executor="processes") as env:
+        env.reset()
+        assert "SystemExit: 3" in env.step([-1.0])[4]["error"]
+        first = int(env.step(WORKS)[0]["value"][0])
+        psutil.Process(first).kill()
+        while running([first]):
+            time.sleep(0.05)
+        time.sleep(0.2)  # Until its other threads have ended too.
+        obs = env.step(WORKS)[0]
+        assert not obs["failed"][0]
+        assert obs["value"][0] != first
+
+
 def test_a_job_that_breaks_a_users_pool_fails_alone(tmp_path):
-    pools = []
+    made = []
 
     def new_pool():
-        pools.append(loky.ProcessPoolExecutor(2))
-        return pools[-1]
+        made.append(loky.ProcessPoolExecutor(2))
+        return made[-1]
 
     try:
         with make(tmp_path, new_pool) as env:
             assert outcomes(env, [WORKS, DIES])[0] == [0, 1]
             assert outcomes(env, [WORKS, WORKS])[0] == [0, 0]
-        assert pools[-1].submit(int, "7").result() == 7
+        assert made[-1].submit(int, "7").result() == 7
     finally:
-        for pool in pools:
+        for pool in made:
             pool.shutdown(kill_workers=True)
 
 

@@ -209,7 +209,7 @@ def test_an_agent_that_cannot_travel_is_played_here(caplog):
 def test_a_comparison_that_ends_before_the_pool_is_due_starts_none(monkeypatch):
     monkeypatch.setattr("banditarium.experiments.running.scheduler.POOL_DELAY", 600)
     started = []
-    monkeypatch.setattr(pools, "local_pool", started.append)
+    monkeypatch.setattr(pools, "WorkerProcess", lambda: started.append(1))
     assert len(bt.compare(ARMS, Fixed(0), env_kwargs=SHORT, runs=4, jobs=2).to_frame()) == 80
     assert not started
 

@@ -19,16 +19,11 @@ def is_ours(module_name: str) -> bool:
     return module_name.partition(".")[0] == "banditarium"
 
 
-def is_library_file(file: str | None) -> bool:
-    """Anything but Python source outside the installed packages."""
-    return not (file and file.endswith(".py")) or file.startswith(_LIBRARY_FOLDERS)
-
-
-def is_users(module: ModuleType) -> bool:
+def _is_users(module: ModuleType) -> bool:
+    """Python source outside the installed packages."""
     attributes = getattr(module, "__dict__", {})  # A lazy module would load on a plain getattr.
-    return not is_ours(attributes.get("__name__", "")) and not is_library_file(
-        attributes.get("__file__")
-    )
+    name, file = attributes.get("__name__", ""), attributes.get("__file__") or ""
+    return file.endswith(".py") and not file.startswith(_LIBRARY_FOLDERS) and not is_ours(name)
 
 
 def pack(objects: list[Any]) -> list[bytes]:
@@ -39,7 +34,7 @@ def pack(objects: list[Any]) -> list[bytes]:
     modules = [
         module
         for name, module in list(sys.modules.items())
-        if isinstance(module, ModuleType) and is_users(module) and module.__name__ == name
+        if isinstance(module, ModuleType) and _is_users(module) and module.__name__ == name
         if name not in cloudpickle.list_registry_pickle_by_value()
     ]
     for module in modules:
