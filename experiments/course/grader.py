@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from tqdm import tqdm
+
 from banditarium import checks, pools, seeding
 from banditarium.experiments.course import submissions
 from banditarium.experiments.course.failure import Failure, printable
@@ -17,7 +19,6 @@ from banditarium.experiments.course.launcher import Launcher
 from banditarium.experiments.course.remote import RemoteTeam
 from banditarium.experiments.course.rubric import Rubric
 from banditarium.experiments.course.scoring import Mark, Yardstick
-from banditarium.experiments.running.progress import Progress
 
 SHOWN_BYTES = 1_000
 
@@ -87,14 +88,14 @@ def grade(
         ThreadPoolExecutor(jobs) as threads,
         # Closed before the threads are awaited, so that Ctrl-C stops the submissions at once.
         closing(Launcher(rubric.preload)) as launcher,
-        Progress(len(found), 0, None) as progress,
+        tqdm(total=len(found), unit="submission", delay=0.5, disable=None) as progress,
     ):
         yardsticks = [Yardstick(part, seed) for part in rubric.parts]
         examiner = _Examiner(rubric, seed, yardsticks, launcher)
         grades = []
         for result in threads.map(examiner.grade, found, found.values()):
             grades.append(result)
-            progress.advance(1)
+            progress.update()
     return Gradebook(rubric, yardsticks, grades)
 
 

@@ -1,8 +1,11 @@
 """Several agents on several environments, run after run."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+from tqdm import tqdm
 
 from banditarium import checks, pools, seeding
 from banditarium.agent import brief, check_plays
@@ -16,13 +19,14 @@ from banditarium.experiments.running.entries import (
 )
 from banditarium.experiments.running.jobs import Pairing, batch_size
 from banditarium.experiments.running.play import task_of
-from banditarium.experiments.running.progress import Progress
 from banditarium.experiments.running.scheduler import Scheduler
 from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
+from banditarium.notebook import is_notebook
 
 MAX_RUNS = 10**6
 MAX_ROWS = 4 * 10**8  # About 13 GB of curves.
+BAR_DELAY = 0.5  # Seconds. A bar for anything shorter is clutter.
 
 
 def compare(
@@ -69,13 +73,16 @@ def compare(
         finished = {key: store.read(key) for key in finished}
     todo = [(pairing, gap) for pairing in pairings for gap in _gaps(finished[pairing.key], runs)]
     total = runs * len(pairings)
-    with Progress(total, total - sum(len(gap) for _, gap in todo), progress) as bar:
+    done, delay = total - sum(len(gap) for _, gap in todo), 0 if progress else BAR_DELAY
+    if progress is None:  # tqdm's own test would leave out notebooks, which are no terminal.
+        progress = is_notebook() or (sys.stderr is not None and sys.stderr.isatty())
+    with tqdm(total=total, initial=done, unit="run", delay=delay, disable=not progress) as bar:
 
         def deliver(pairing: Pairing, blocks: list[Curves]) -> None:
             finished[pairing.key] += blocks
             if store is not None:
                 store.write(pairing.key, blocks)
-            bar.advance(sum(len(block.runs) for block in blocks))
+            bar.update(sum(len(block.runs) for block in blocks))
 
         try:
             Scheduler(todo, deliver).run(jobs, executor)

@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, is_dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
@@ -13,14 +13,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from banditarium import checks
 from banditarium.agent import Agent, as_new, brief
 from banditarium.errors import SettingError
-
-
-class Swept(NamedTuple):
-    """An entry's place in a parameter study: its curve, and its value on the x axis."""
-
-    curve: str
-    parameter: str
-    value: float
+from banditarium.experiments.storage.manifest import Swept
 
 
 @dataclass(frozen=True)

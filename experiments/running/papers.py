@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SIMULATION = "independent simulation"
-NO_FIGURE = math.nan
+UNPUBLISHED = math.nan
 
 
-class Figure(NamedTuple):
+class Measurement(NamedTuple):
     case: str
     agent: str
     measure: str
@@ -28,7 +28,7 @@ class Figure(NamedTuple):
     source: str
 
 
-def sutton_barto(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
+def sutton_barto(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measurement]:
     """The 10-armed testbed (Sutton and Barto, chapter 2)."""
     # Each agent, with its mean reward and its share of optimal pulls in the last 100 steps.
     cases: dict[str, tuple[Any, list[tuple[Any, float, float]]]] = {
@@ -55,12 +55,12 @@ def sutton_barto(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figu
         results = compare(env, [row[0] for row in rows], runs=runs or 2_000, seed=seed, jobs=jobs)
         for (key, blocks), (_, reward, optimal) in zip(results.blocks.items(), rows, strict=True):
             ours = aligned(blocks, "reward", "step")[1].mean()
-            yield Figure(*key, "mean reward", ours, reward, SIMULATION)
+            yield Measurement(*key, "mean reward", ours, reward, SIMULATION)
             ours = aligned(blocks, "optimal", "step")[1][-100:].mean()
-            yield Figure(*key, "optimal, last 100", ours, optimal, SIMULATION)
+            yield Measurement(*key, "optimal, last 100", ours, optimal, SIMULATION)
 
 
-def gp_peers(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
+def gp_peers(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measurement]:
     """GP-UCB and GP-TS on 100 noisy evaluations, against Optuna's GPSampler."""
     optuna = {"branin": 0.0018, "hartmann3": 0.011, "hartmann6": 0.099}
     envs = {
@@ -69,10 +69,10 @@ def gp_peers(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
     }
     results = compare(envs, [agents.GPUCB(), agents.GPTS()], runs=runs or 40, seed=seed, jobs=jobs)
     for key, ours in _finals(results, "simple_regret", np.median):
-        yield Figure(*key, "median simple regret", ours, optuna[key[0]], "Optuna 5.1")
+        yield Measurement(*key, "median simple regret", ours, optuna[key[0]], "Optuna 5.1")
 
 
-def boca(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
+def boca(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measurement]:
     """BOCA against GP-UCB on synthetic problems (Kandasamy et al., 2017)."""
     env_id, useless = "MultiFidelityBandit-v0", {"fidelity_lengthscale": 0.01}
     envs = {  # Each budget buys 20 target queries.
@@ -84,21 +84,21 @@ def boca(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
     contest = partial(compare, runs=runs or 40, seed=seed, jobs=jobs)
     results = contest(envs, [agents.BOCA(), agents.MFGPUCB(), agents.GPUCB(), agents.GPUCB("wide")])
     for key, ours in _finals(results, "simple_regret", np.mean):
-        yield Figure(*key, "mean simple regret", ours, NO_FIGURE, "")
+        yield Measurement(*key, "mean simple regret", ours, UNPUBLISHED, "")
     results = contest({"hartmann3, budget 30": env_id}, [agents.BOCA()])
     for key, ours in _finals(results, "simple_regret", np.median):
-        yield Figure(*key, "median simple regret", ours, 0.012, "Dragonfly")
+        yield Measurement(*key, "median simple regret", ours, 0.012, "Dragonfly")
 
 
-def supernova(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
+def supernova(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measurement]:
     """BOCA against GP-UCB on 192 real supernovae (Kandasamy et al., 2017)."""
     env = {"davis2007": ("SupernovaBandit-v0", {"data": "davis2007"})}
     results = compare(env, [agents.BOCA(), agents.GPUCB()], runs=runs or 20, seed=seed, jobs=jobs)
     for key, ours in _finals(results, "simple_regret", np.median):
-        yield Figure(*key, "median simple regret", ours, NO_FIGURE, "")
+        yield Measurement(*key, "median simple regret", ours, UNPUBLISHED, "")
 
 
-def parallel_ts(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
+def parallel_ts(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measurement]:
     """The four synthetic experiments of parallel Thompson sampling (Kandasamy et al., 2018)."""
     names = "problem", "workers", "durations", "noise", "time_budget"
     for *values, asynchronous, synchronous in [
@@ -112,27 +112,27 @@ def parallel_ts(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figur
         for label, agent, change, published in [
             ("asyTS", agents.AsyTS(), {}, asynchronous),
             ("synTS", agents.SynTS(), {"synchronous": True}, synchronous),
-            ("one worker", agents.GPTS(), {"workers": 1}, NO_FIGURE),
+            ("one worker", agents.GPTS(), {"workers": 1}, UNPUBLISHED),
         ]:
             env = {keywords["problem"]: ("MultiWorkerBandit-v0", keywords | change)}
             results = compare(env, {label: agent}, runs=runs or 15, seed=seed, jobs=jobs)
             ((key, ours),) = _finals(results, "simple_regret", np.median)
-            source = "" if published is NO_FIGURE else "the paper's plots"
-            yield Figure(*key, "median simple regret", ours, published, source)
+            source = "" if published is UNPUBLISHED else "the paper's plots"
+            yield Measurement(*key, "median simple regret", ours, published, source)
 
 
-def matrix_game(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
+def matrix_game(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measurement]:
     """GP-MW on random matrix games, against a uniform opponent (Sessa et al., 2019)."""
     env = {"30 x 30": ("AdversarialGameBandit-v0", {"opponent": "uniform", "feedback": "full"})}
     players = [agents.Hedge(), agents.GPMW(), agents.Exp3P(), agents.GPMW("adaptive")]
     results = compare(env, players, runs=runs or 100, seed=seed, jobs=jobs)
     regrets = _finals(results, "cumulative_regret", np.mean)
-    for (key, ours), published in zip(regrets, [0.13, 0.26, 0.72, NO_FIGURE], strict=True):
-        source = "" if published is NO_FIGURE else "the authors' poster"
-        yield Figure(*key, "regret per round", ours / 200, published, source)
+    for (key, ours), published in zip(regrets, [0.13, 0.26, 0.72, UNPUBLISHED], strict=True):
+        source = "" if published is UNPUBLISHED else "the authors' poster"
+        yield Measurement(*key, "regret per round", ours / 200, published, source)
 
 
-def routing(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
+def routing(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measurement]:
     """100 drivers learning their routes through Sioux Falls (Sessa et al., 2019)."""
     from banditarium.envs.parallel import ParallelGame
     from banditarium.experiments.running.together import play_together
@@ -144,10 +144,10 @@ def routing(runs: int | None, seed: int, jobs: int | None) -> Iterator[Figure]:
         frames = [play_together(env, agent, run_seed) for run_seed, env in games.items()]
         ours = np.mean([frame.cumulative_regret[frame.step == 100] for frame in frames]) / 100
         measure, source = "regret per round", "the authors' poster"
-        yield Figure("Sioux Falls", repr(agent), measure, float(ours), published, source)
+        yield Measurement("Sioux Falls", repr(agent), measure, float(ours), published, source)
 
 
-EXPERIMENTS: dict[str, Callable[[int | None, int, int | None], Iterator[Figure]]] = {
+EXPERIMENTS: dict[str, Callable[[int | None, int, int | None], Iterator[Measurement]]] = {
     experiment.__name__.replace("_", "-"): experiment
     for experiment in (sutton_barto, gp_peers, boca, supernova, parallel_ts, matrix_game, routing)
 }

@@ -2,12 +2,19 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from banditarium.errors import StorageError
-from banditarium.experiments.running.entries import Swept
 
 FORMAT = 1
+
+
+class Swept(NamedTuple):
+    """An entry's place in a parameter study: its curve, and its value on the x axis."""
+
+    curve: str
+    parameter: str
+    value: float
 
 
 @dataclass(frozen=True)
