@@ -1,12 +1,14 @@
 PYTHON ?= python3
 BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
-DEV := .venv/$(BIN)
+VENV ?= .venv
+DEV := $(VENV)/$(BIN)
+INSTALL ?= $(DEV)/python -m pip install
 DEMO := .venv-demo/$(BIN)
 
 # A strict editable install links each file, so that mypy and editors resolve every import. It is
 # redone when a source folder gains or loses a file.
 SOURCES := $(shell find core envs agents wrappers experiments -type f -not -path '*/__pycache__/*')
-LISTING := .venv/installed-$(firstword $(shell echo $(sort $(SOURCES)) | cksum))
+LISTING := $(VENV)/installed-$(firstword $(shell echo $(sort $(SOURCES)) | cksum))
 
 .PHONY: demo test lint install
 
@@ -30,10 +32,12 @@ install: $(LISTING)
 	$(DEMO)/python -m pip install --quiet --editable .
 	touch $@
 
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
 # TORCH names a particular build to install first, such as a small one for the CPU.
-$(LISTING): pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(if $(TORCH),$(DEV)/python -m pip install --quiet '$(TORCH)')
-	$(DEV)/python -m pip install --quiet --editable '.[dev]' --config-settings editable_mode=strict
-	rm -f .venv/installed-*
+$(LISTING): pyproject.toml | $(VENV)/pyvenv.cfg
+	$(if $(TORCH),$(INSTALL) --quiet '$(TORCH)')
+	$(INSTALL) --quiet --editable '.[dev]' --config-settings editable_mode=strict
+	rm -f $(VENV)/installed-*
 	touch $@

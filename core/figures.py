@@ -31,7 +31,9 @@ class Picture(Figure):
         """Open a window, and wait until it is closed."""
         import matplotlib.pyplot as plt
 
-        plt.figure(self)
+        # plt.figure(self) adopts a figure only from Matplotlib 3.11 on.
+        adopt: Any = lambda **options: self  # noqa: E731
+        plt.figure(FigureClass=adopt)
         plt.show()
 
     def _repr_png_(self) -> bytes:

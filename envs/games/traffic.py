@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Discrete
-from scipy.sparse import block_diag
+from scipy.sparse import block_diag, csr_array
 
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array, Indices, read_only
@@ -60,7 +60,7 @@ class RoutingGame(Game):
         # All learners' links in one long vector, so that a round is a few array operations.
         self._links = np.concatenate([driver.links for driver in self.drivers])
         self._trips = np.concatenate([np.full(len(d.links), d.trips) for d in self.drivers])
-        self._uses: Any = block_diag([driver.uses for driver in self.drivers], format="csr")
+        self._uses: Any = block_diag([csr_array(d.uses) for d in self.drivers], format="csr")
         self._uses_by_link = self._uses.T.tocsr()
         self._route_edges = np.cumsum([0, *(len(driver.uses) for driver in self.drivers)])
         self._route_spans = [slice(*ends) for ends in pairwise(self._route_edges.tolist())]

@@ -49,7 +49,7 @@ def plot(
             _study(panel, results, group, metric or results.ranking_metric(group[0]))
         else:
             _curves(panel, results, group[0], kind or metric or results.ranking_metric(group[0]))
-    figure = panel.get_figure(root=True)
+    figure = panel.figure.figure  # The root, if the panel is in a subfigure.
     assert figure is not None
     return figure
 
