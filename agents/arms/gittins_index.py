@@ -11,7 +11,9 @@ from banditarium.arrays import Action, Array, Observation
 from banditarium.tasks import Task
 
 TABLE_PULLS = 200
-RETIREMENT_RATES = 256
+# Under 1 / TABLE_PULLS apart, which is how far one more pull can move a posterior mean.
+RETIREMENT_RATES = 384
+MAX_LOOKAHEAD = 800  # Pulls past the table. The time to build it grows as their square.
 MAX_DISCOUNT = 0.999
 
 
@@ -34,39 +36,49 @@ class GittinsIndex(ArmAgent):
     def setup(self) -> None:
         super().setup()
         self._bonuses = bonus_table(self.discount)
-        self.indices = self.table(0.5 + self._bonuses[0, 0])
+        self.indices = self.table(0.5 + self._bonuses[0, 1])
 
     def act(self, obs: Observation) -> Action:
         return self.best(self.indices)
 
     def learn(self, cell: Any, reward: Any, count: Any, mean: Any) -> None:
+        posterior_mean = (1 + np.rint(mean * count)) / (count + 2)
         tabled = np.minimum(count, TABLE_PULLS)
-        bonus = self._bonuses[np.intp(tabled), np.intp(mean * tabled + 0.5)]
-        self.indices.ravel()[cell] = (1 + np.rint(mean * count) + bonus * (tabled + 2)) / (
-            count + 2
-        )
+        # A whole number within the table. Past it, a click rate may lie far between two columns.
+        alpha = posterior_mean * (tabled + 2)
+        row, column = np.intp(tabled), np.intp(alpha)
+        left, right = self._bonuses[row, column], self._bonuses[row, column + 1]
+        bonus = (left + (alpha - column) * (right - left)) * (tabled + 2) / (count + 2)
+        self.indices.ravel()[cell] = posterior_mean + bonus
 
 
 @lru_cache(maxsize=8)
 def bonus_table(discount: float) -> Array:
-    """The index less the posterior mean, at [pulls, successes], by backward induction."""
-    rates = np.linspace(0, 1, RETIREMENT_RATES + 1, dtype=np.float32)
-    depth = TABLE_PULLS + min(round(2 / (1 - discount)), 800)
-    bonuses = np.zeros((TABLE_PULLS + 1, TABLE_PULLS + 1))
+    """The index less the posterior mean, at [pulls, 1 + successes], by backward induction.
+
+    The index is the most discounted reward per discounted pull that any stopping rule earns. Each
+    retirement rate gives one rule, and those near the index earn it almost exactly.
+    """
+    # Closest near 0 and 1, where the bonuses are smallest.
+    rates = np.sin(np.linspace(0, np.pi / 2, RETIREMENT_RATES, dtype=np.float32)) ** 2
+    depth = TABLE_PULLS + min(round(2 / (1 - discount)), MAX_LOOKAHEAD)
+    bonuses = np.zeros((TABLE_PULLS + 1, TABLE_PULLS + 3))  # A mean of 0 or 1 is sure: no bonus.
 
     def means(pulls: int) -> Any:
         return (np.arange(1, pulls + 2, dtype=np.float32) / (pulls + 2))[:, None]
 
-    # advantage[successes, rate]: what the option to pull on adds to retiring at that rate.
-    advantage = np.maximum(means(depth) - rates, 0) / (1 - discount)
+    # Both are discounted totals until retirement, at [successes, rate].
+    time = (means(depth) > rates) / np.float32(1 - discount)
+    reward = time * means(depth)
     for pulls in reversed(range(depth)):
         p = means(pulls)
-        pulling = p - rates + discount * (advantage[:-1] + p * np.diff(advantage, axis=0))
-        advantage = np.maximum(pulling, 0)
+        win, loss = discount * p, discount * (1 - p)
+        reward = p + win * reward[1:] + loss * reward[:-1]
+        time = 1 + win * time[1:] + loss * time[:-1]
+        earned = reward / time
         if pulls <= TABLE_PULLS:
-            # The index is the rate at which `pulling` crosses zero.
-            rows, below = np.arange(pulls + 1), (pulling[:, :-1] > 0).sum(axis=1) - 1
-            before, after = pulling[rows, below], pulling[rows, below + 1]
-            index = (below + before / (before - after)) / RETIREMENT_RATES
-            bonuses[pulls, : pulls + 1] = index - p[:, 0]
+            bonuses[pulls, 1 : pulls + 2] = earned.max(axis=1) - p[:, 0]
+        pulls_on = earned > rates
+        reward *= pulls_on
+        time *= pulls_on
     return bonuses

@@ -143,9 +143,42 @@ def test_gittins_indices_match_the_published_table():
     """Gittins, Glazebrook and Weber, Multi-armed Bandit Allocation Indices, for Beta priors."""
     agent = taught(GittinsIndex(0.9), [(1, 0.0), (2, 1.0)], n_arms=3, rewards="bernoulli")
     assert agent.indices == pytest.approx([0.7029, 0.5001, 0.8001], abs=2e-4)
-    assert bonus_table(0.99)[0, 0] + 0.5 == pytest.approx(0.8699, abs=2e-4)
+    assert bonus_table(0.99)[0, 1] + 0.5 == pytest.approx(0.8699, abs=2e-4)
     veteran = taught(GittinsIndex(0.9), [(0, 1.0), (0, 0.0)] * 500, rewards="bernoulli")
     assert 0.5 < veteran.indices[0] < 0.502
+
+
+def calibrated_index(alpha, beta, discount):
+    """The retirement rate at which one more pull gains nothing, by root finding for this state."""
+    depth = round(8 / (1 - discount))
+
+    def gain(rate):
+        later = np.zeros(depth + 1)
+        for pulls in reversed(range(depth)):
+            p = (alpha + np.arange(pulls + 1)) / (alpha + beta + pulls)
+            pulling = p - rate + discount * (p * later[1:] + (1 - p) * later[:-1])
+            later = np.maximum(pulling, 0)
+        return pulling[0]
+
+    return brentq(gain, alpha / (alpha + beta), 1)
+
+
+@pytest.mark.parametrize(
+    ("discount", "alpha", "beta", "tolerance"),
+    [
+        (0.9, 3, 150, 0.002),
+        (0.9, 1, 201, 0.002),
+        (0.9, 1, 500, 0.002),
+        (0.9, 20, 2000, 0.001),
+        (0.5, 2, 199, 0.002),
+        (0.99, 2, 199, 0.005),
+        (0.99, 3, 1000, 0.015),
+    ],
+)
+def test_gittins_indices_of_click_rates(discount, alpha, beta, tolerance):
+    history = [(0, 1.0)] * (alpha - 1) + [(0, 0.0)] * (beta - 1)
+    agent = taught(GittinsIndex(discount), history, rewards="bernoulli")
+    assert agent.indices[0] == pytest.approx(calibrated_index(alpha, beta, discount), rel=tolerance)
 
 
 def test_gradient_bandit():
