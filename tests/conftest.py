@@ -30,6 +30,17 @@ def real_data():
 
 
 @pytest.fixture
+def home(tmp_path, monkeypatch):
+    """The empty folder that `~` stands for."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+@pytest.fixture
 def steps():
     """The plain Gymnasium loop, yielding (action, obs, reward, info)."""
 

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from stable_baselines3 import PPO, SAC
+from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import banditarium as bt
@@ -162,3 +162,56 @@ def test_bad_arguments_are_refused(make, tmp_path):
         SB3Agent(model, normalize=True)
     with pytest.raises(DataError, match=r"missing\.pkl"):
         SB3Agent(model, normalize=tmp_path / "missing.pkl")
+
+
+def reloaded(algorithm, env, folder, **normalize):
+    envs = DummyVecEnv([lambda: env])
+    envs = VecNormalize(envs, **normalize) if normalize else envs
+    policy = (
+        "MultiInputPolicy" if isinstance(env.observation_space, gym.spaces.Dict) else "MlpPolicy"
+    )
+    small = {"n_steps": 4, "batch_size": 4} if algorithm is PPO else {"buffer_size": 8}
+    algorithm(policy, envs, seed=0, device="cpu", **small).learn(4).save(folder / "model.zip")
+    if normalize:
+        envs.save(folder / "statistics.pkl")
+    return algorithm.load(folder / "model.zip", device="cpu")
+
+
+def in_float32(env):
+    space = gym.spaces.Box(0, 1, (3,), np.float32)
+    return gym.wrappers.TransformObservation(
+        ArmStatistics(env), lambda obs: obs[:3].astype(np.float32), space
+    )
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "family", "wrap"),
+    [
+        (PPO, "arms", ArmStatistics),
+        (PPO, "arms", in_float32),
+        (DQN, "arms", ArmStatistics),
+        (DQN, "arms", in_float32),
+        (SAC, "continuous", None),
+    ],
+)
+def test_a_loaded_model_that_saw_scaled_observations_needs_their_statistics(
+    algorithm, family, wrap, make, home
+):
+    env, keys = (wrap(make(family)), None) if wrap else (make(family), ["value"])
+    model = reloaded(algorithm, env, home, norm_obs_keys=keys)
+    with pytest.raises(SettingError, match=r"trained under VecNormalize.*normalize="):
+        SB3Agent(model, wrap=wrap)
+    for normalize in ("~/statistics.pkl", False):
+        agent = SB3Agent(model, wrap=wrap, normalize=normalize)
+        assert len(bt.play(make(family), agent, seed=0).actions) == 6
+
+
+@pytest.mark.parametrize("normalize", [{}, {"norm_obs": False}])
+@pytest.mark.parametrize(
+    ("algorithm", "wrap"), [(PPO, ArmStatistics), (DQN, ArmStatistics), (DQN, in_float32)]
+)
+def test_a_loaded_model_that_saw_plain_observations_plays(
+    algorithm, wrap, normalize, make, tmp_path
+):
+    model = reloaded(algorithm, wrap(make("arms")), tmp_path, **normalize)
+    assert len(bt.play(make("arms"), SB3Agent(model, wrap=wrap), seed=0).actions) == 6

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from typing import Literal
 
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize
@@ -9,10 +10,10 @@ from stable_baselines3.common.vec_env import VecNormalize
 from banditarium import checks
 from banditarium.agent import Agent
 from banditarium.arrays import Action, Observation
-from banditarium.errors import TaskError
+from banditarium.errors import SettingError, TaskError
 from banditarium.wrappers.base import Env
 from banditarium.wrappers.relay import Relay
-from banditarium.wrappers.sb3.normalizer import Normalizer
+from banditarium.wrappers.sb3.normalizer import Normalizer, seems_normalized
 from banditarium.wrappers.sb3.policy import FrozenPolicy
 
 
@@ -24,7 +25,7 @@ class SB3Agent(Agent):
         wrap: What wrapped the training environment, such as `ArmStatistics` or
             `lambda env: History(DiscreteFidelity(env))`.
         normalize: The `VecNormalize` of the training, or the file that it saved. By default the
-            model's own, which a loaded model has lost.
+            model's own, which a loaded model has lost. False plays on unscaled observations.
         deterministic: Play the likeliest action instead of drawing one. DQN always does.
     """
 
@@ -33,7 +34,7 @@ class SB3Agent(Agent):
         model: BaseAlgorithm,
         *,
         wrap: Callable[[Env], Env] | None = None,
-        normalize: VecNormalize | str | os.PathLike[str] | None = None,
+        normalize: VecNormalize | str | os.PathLike[str] | Literal[False] | None = None,
         deterministic: bool = False,
     ) -> None:
         if not isinstance(model, BaseAlgorithm):
@@ -45,7 +46,15 @@ class SB3Agent(Agent):
         self.deterministic = checks.flag("deterministic", deterministic)
         self._policy = FrozenPolicy.of(model)
         statistics = model.get_vec_normalize_env() if normalize is None else normalize
-        self._normalizer = None if statistics is None else Normalizer(statistics)
+        if statistics is None and seems_normalized(model):
+            raise SettingError(
+                f"this {self.name} was trained under VecNormalize, whose statistics a model does "
+                "not save. Pass normalize= the file from VecNormalize.save, or normalize=False if "
+                "its observations were not scaled."
+            )
+        self._normalizer = None
+        if statistics is not None and statistics is not False:
+            self._normalizer = Normalizer(statistics)
 
     def setup(self) -> None:
         self._relay = Relay(self.task, self.wrap)

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize
 
 from banditarium import checks
@@ -39,9 +42,32 @@ class Normalizer:
         return ((field - mean) / deviation).clip(-self._clip, self._clip)
 
 
+def seems_normalized(model: BaseAlgorithm) -> bool:
+    """Whether training scaled the observations, judged by the last one, which a model saves.
+
+    VecNormalize turns what it scales into float32, and our spaces are float64.
+    """
+    if model._last_original_obs is None:
+        return False
+    # An off-policy model fills `_last_original_obs` even without VecNormalize.
+    had_wrapper = isinstance(model, OnPolicyAlgorithm)
+    space: Any = model.observation_space
+    last: Any = model._last_obs
+    if last is None:  # Dropped when the model was given a new environment.
+        return had_wrapper
+    fields = (
+        [(space[key], last[key]) for key in last] if isinstance(last, dict) else [(space, last)]
+    )
+    return any(
+        box.dtype != np.float32 or had_wrapper or not all(map(box.contains, batch))
+        for box, batch in fields
+        if isinstance(box, Box) and batch.dtype == np.float32
+    )
+
+
 def _read(file: Path) -> Any:
     """`VecNormalize.load` would ask for an environment, which an agent does not have."""
     try:
-        return pickle.loads(file.read_bytes())
+        return pickle.loads(file.expanduser().read_bytes())
     except (OSError, EOFError, pickle.UnpicklingError) as error:
         raise DataError(f"normalize: cannot read a VecNormalize from {file}: {error}") from None
