@@ -1,7 +1,6 @@
 """Supernova catalogues: rows of redshift, distance modulus and its error."""
 
 import os
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,20 +8,14 @@ import numpy as np
 from banditarium import checks
 from banditarium.arrays import Array
 from banditarium.envs.problems import datasets
+from banditarium.envs.problems.catalogue_file import COLUMNS, read_columns
 from banditarium.envs.problems.cosmology import distance_moduli
 from banditarium.errors import DataError
 
 MAX_SUPERNOVAE = 10**6
 MIN_SUPERNOVAE = 4
-COLUMNS = "redshift, distance modulus, error"
 # Past this redshift, light in the most closed universe of the search would pass the antipode.
 MAX_REDSHIFT = 20
-
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # But not a spreadsheet's #VALUE!
-_MODULUS_NAME = re.compile(r"^mu|modul", re.IGNORECASE)
-_ERROR_NAME = re.compile(r"err|sig|uncert|std|^[de]_?mu", re.IGNORECASE)
-_REDSHIFT_NAME = re.compile(r"^z|redshift", re.IGNORECASE)
 
 
 class Catalogue(NamedTuple):
@@ -53,54 +46,8 @@ def simulate() -> Array:
 
 
 def read(path: str | os.PathLike[str]) -> Array:
-    """Read a table. A header that names the three columns allows any order, and other columns."""
-    rows: list[list[float]] = []
-    line_numbers = []
-    header: list[str] = []
-    for line_number, line in enumerate(datasets.read_lines(path), start=1):
-        is_comment = bool(_COMMENT.match(line))
-        cells = _cells(line.lstrip("# ") if is_comment else line)
-        filled = [cell for cell in cells if cell]
-        if not rows and _named_columns(cells):
-            header = cells
-        elif filled and not is_comment:
-            if len(cells) == len(header):
-                filled = [cells[column] for column in _named_columns(header)]
-            numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled)
-            if numbers == len(filled) == 3:
-                rows.append(list(map(float, filled)))
-                line_numbers.append(line_number)
-            elif rows or (numbers >= 2 and 2 * numbers > len(filled)):  # So it is no title.
-                raise DataError(
-                    f"{path}, line {line_number}: expected three numbers ({COLUMNS}), or a header "
-                    f"that names those columns, got {line.strip()[:80]!r}"
-                )
+    rows, line_numbers = read_columns(path)
     return _checked(np.array(rows).reshape(-1, 3), os.fspath(path), "line", line_numbers)
-
-
-def _cells(line: str) -> list[str]:
-    """Split a line. Beside any other separator, a comma between digits is a decimal mark."""
-    line = re.sub(r'"(-?\d+),(\d+)"', r"\1.\2", line).replace('"', "")
-    if re.search(r"[;|\t]", line):
-        cells = re.split(r"[;|\t]", line.replace(",", "."))
-    elif "," in line and not re.fullmatch(r"\s*([-+\d,.eE]*\d\s+)+[-+\d,.eE]+\s*", line):
-        cells = line.split(",")
-    else:
-        cells = line.replace(",", ".").split()
-    return [cell.strip() for cell in cells]
-
-
-def _named_columns(names: list[str]) -> list[int]:
-    """Where a header puts redshift, modulus and error. Empty unless it names each once."""
-    errors = [i for i, name in enumerate(names) if _ERROR_NAME.search(name)]
-    others = [i for i, name in enumerate(names) if name and i not in errors]
-    redshifts = [i for i in others if _REDSHIFT_NAME.search(names[i])]
-    moduli = [i for i in others if i not in redshifts]
-    if len(moduli) > 1:
-        moduli = [i for i in moduli if _MODULUS_NAME.search(names[i])]
-    return (
-        [*redshifts, *moduli, *errors] if len(redshifts) == len(moduli) == len(errors) == 1 else []
-    )
 
 
 def _checked(rows: Array, source: str, unit: str, positions: list[int]) -> Array:

@@ -18,7 +18,7 @@ def read_cifar10(
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """The images, (n, 3, 32, 32), and labels of the training files or of the test file."""
     names = ["test_batch.bin"] if test else TRAINING_FILES
-    records = np.concatenate([_records(Path(folder) / name) for name in names])
+    records = np.concatenate([_records(Path(folder, name).expanduser()) for name in names])
     return records[:, 1:].reshape(-1, 3, 32, 32), records[:, 0]
 
 

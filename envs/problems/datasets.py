@@ -37,8 +37,8 @@ PUBLISHED = {
 def locate(name: str) -> Path:
     """The file in the folder that BANDITARIUM_DATA names, or else a cached, verified download."""
     folder = os.environ.get("BANDITARIUM_DATA")
-    if folder and (Path(folder) / name).is_file():
-        return Path(folder) / name
+    if folder and (local := Path(folder, name).expanduser()).is_file():
+        return local
     import pooch
 
     url, sha256 = PUBLISHED[name]
@@ -52,10 +52,11 @@ def locate(name: str) -> Path:
 
 
 def read_lines(path: str | os.PathLike[str]) -> list[str]:
+    file = Path(path).expanduser()
     try:
-        if Path(path).stat().st_size > MAX_FILE_BYTES:
+        if file.stat().st_size > MAX_FILE_BYTES:
             raise DataError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-        return Path(path).read_text(encoding="utf-8-sig").split("\n")
+        return file.read_text(encoding="utf-8-sig").split("\n")
     except OSError as error:
         raise DataError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:

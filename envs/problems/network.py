@@ -12,7 +12,7 @@ import numpy as np
 from banditarium.arrays import Array, Indices
 from banditarium.errors import DataError
 
-LONGEST_DETOUR = 3.0
+LONGEST_DETOUR = 3.0  # Times the shortest route, as in the code of Sessa et al. (2019).
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,7 @@ class Network:
 
     Attributes:
         ends: Each link's first and last node, (links, 2).
+        capacity: Infinite for a link that no load slows.
         trips: The demand between each origin and destination.
         first_through_node: Nodes with lower numbers are zones, which no route passes through.
     """

@@ -45,19 +45,14 @@ class Line(NamedTuple):
 
 def read_network(path: str | os.PathLike[str], trips: str | os.PathLike[str] | None) -> Network:
     """By default the trips of `City_net.tntp` are in `City_trips.tntp` beside it."""
-    path = Path(path)
+    path = Path(path).expanduser()
     metadata, lines = _sections(path)
     links = np.array([_link(line) for line in lines]).reshape(-1, 7)
     if not len(links):
         raise DataError(f"{path} has no links")
-    if (stated := metadata.get("NUMBER OF LINKS")) and stated[0].whole(stated[1], "it") != len(
-        links
-    ):
+    stated = metadata.get("NUMBER OF LINKS")
+    if stated and stated[0].whole(stated[1], "it") != len(links):
         raise stated[0].error(f"the file has {len(links)} links")
-    if trips is None:
-        trips = path.with_name(re.sub(r"net(?=(\.\w+)*$)", "trips", path.name, flags=re.IGNORECASE))
-        if trips == path:
-            raise DataError(f"cannot tell which file has the trips for {path}: pass trips=")
     through = metadata.get("FIRST THRU NODE")
     ends = links[:, :2].astype(np.intp)
     return Network(
@@ -66,9 +61,22 @@ def read_network(path: str | os.PathLike[str], trips: str | os.PathLike[str] | N
         free_time=links[:, 4],
         b=links[:, 5],
         power=links[:, 6],
-        trips=_read_trips(Path(trips), set(ends.ravel().tolist())),
+        trips=_read_trips(
+            _trips_beside(path) if trips is None else Path(trips), set(ends.ravel().tolist())
+        ),
         first_through_node=through[0].whole(through[1], "the node") if through else 1,
     )
+
+
+def _trips_beside(path: Path) -> Path:
+    """Published pairs are spelt in either letter case."""
+    name = re.sub(r"net(?=(\.\w+)*$)", "trips", path.name, flags=re.IGNORECASE)
+    found = [file for file in path.parent.iterdir() if file.name.lower() == name.lower()]
+    if path.with_name(name) in found:
+        found = [path.with_name(name)]
+    if name == path.name or len(found) > 1:
+        raise DataError(f"cannot tell which file has the trips for {path}: pass trips=")
+    return found[0] if found else path.with_name(name)
 
 
 def _sections(path: Path) -> tuple[dict[str, tuple[Line, str]], list[Line]]:
@@ -94,8 +102,11 @@ def _link(line: Line) -> list[float]:
         raise line.error(f"expected at least {len(names)} numbers ({LINK_COLUMNS})")
     row = [line.amount(cell, name) for cell, name in zip(cells, names, strict=False)]
     line.whole(cells[0], names[0]), line.whole(cells[1], names[1])
-    if row[2] == 0:
-        raise line.error("capacity must be positive")
+    _, _, capacity, _, free_time, _, _ = row
+    if capacity == 0:
+        if free_time:
+            raise line.error("capacity must be positive, unless the free flow time is 0 too")
+        row[2] = math.inf  # No load slows this link, as with the connectors that lead to zones.
     return row
 
 

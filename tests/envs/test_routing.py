@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+import banditarium as bt
 from banditarium.envs.parallel import ParallelGame
 from banditarium.envs.problems.tntp import read_network
 from banditarium.errors import DataError, SettingError
@@ -104,6 +105,31 @@ def test_files_as_people_save_them(files, change):
 def test_a_malformed_file_names_its_line(files, net, trips, message):
     with pytest.raises(DataError, match=message):
         gym.make("RoutingGameBandit-v0", network=files(net, trips))
+
+
+@pytest.mark.parametrize(
+    ("net", "trips"), [("X_Net.tntp", "X_Trips.tntp"), ("X_NET.TNTP", "X_TRIPS.TNTP")]
+)
+def test_the_trips_are_found_in_any_letter_case_and_under_a_tilde(home, net, trips):
+    (home / net).write_text(NET)
+    (home / trips).write_text(TRIPS)
+    for keywords in ({}, {"trips": f"~/{trips}"}):
+        env = gym.make("RoutingGameBandit-v0", network=f"~/{net}", **keywords)
+        assert env.unwrapped.game.network.trips == {(1, 2): 50, (1, 4): 400}
+
+
+@pytest.mark.parametrize(("pair", "payoffs"), [((1, 4), [-4 * 1, -4 * 5]), ((1, 2), [0])])
+def test_a_link_with_no_capacity_and_no_time_is_free(files, pair, payoffs):
+    path = files(NET.replace("1\t2\t100\t1\t1", "1\t2\t0\t1\t0"))
+    keywords = {"learners": [pair], "feedback": "full", "horizon": 30, "render_mode": "rgb_array"}
+    env = gym.make("RoutingGameBandit-v0", network=path, noise=0, **keywords)
+    env.reset(seed=0)
+    assert env.step(0)[0]["payoffs"].tolist() == payoffs
+    env.render()
+    agent = bt.agents.GPMW()
+    run = bt.play(gym.make("RoutingGameBandit-v0", network=path, learners=[pair]), agent, seed=0)
+    assert np.isfinite(run.total_reward)
+    assert agent.weights.probabilities[0] > 0.9
 
 
 @pytest.mark.parametrize("learners", [0, 241, [(1, 1)], [(1, 2), (1, 2)], [3]])

@@ -18,6 +18,11 @@ def test_planes_rows_and_labels(tmp_path):
     assert read_cifar10(tmp_path, test=True)[1].tolist() == [5, 9]
 
 
+def test_a_tilde_is_the_home_folder(home):
+    (home / "test_batch.bin").write_bytes(record(3))
+    assert read_cifar10("~", test=True)[1].tolist() == [3]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [(None, "no file"), (record(1)[:-1], "whole records"), (record(1) + record(10), "record 2")],

@@ -19,6 +19,12 @@ def table(separator, decimal="."):
     return "".join(separator.join(map(str, row)).replace(".", decimal) + "\n" for row in ROWS)
 
 
+def filled(line, count=4):
+    """A line for each of the first rows, or the last if the count is negative."""
+    rows = ROWS[:count] if count > 0 else ROWS[count:]
+    return "".join(line.format(z=z, mu=mu, e=e) + "\n" for z, mu, e in rows)
+
+
 def test_the_three_reference_values(real_data):
     real_data("davis2007.txt")
     env = gym.make("SupernovaBandit-v0", data="davis2007").unwrapped
@@ -80,6 +86,16 @@ def test_an_array_in_any_order_and_a_path_give_the_same_problem(tmp_path):
         "#0.3 41 0.1\n" + table(" "),
         ",name,z,mu,mu_err\n" + "".join(f"7,SN 1a,{z},{mu},{e}\n" for z, mu, e in ROWS),
         "Sigma;Redshift;Modulus\n" + "".join(f"{e};{z};{mu}\n" for z, mu, e in ROWS),
+        "z,z_err,mu,mu_err\n" + filled("{z},0.001,{mu},{e}"),
+        "dz zHD x1 x1ERR MU MUERR\n" + filled("0.001 {z} 1 0.5 {mu} {e}"),
+        "z,sigma_z,dm,error (mag)\n" + filled("{z},0.001,{mu},{e}"),
+        "note,z,mu,mu_err\n" + filled("a; b,{z},{mu},{e}", 2) + filled("c,{z},{mu},{e}", -2),
+        "note,z,mu,mu_err\n" + filled('"a, b",{z},{mu},{e}', 2) + filled("c,{z},{mu},{e}", -2),
+        "z,mu,mu_err,note\n" + filled('{z},{mu},{e},"two\nlines"'),
+        "# error, distance modulus, redshift\n" + filled("{e} \t{mu}  {z}"),
+        "Redshift, distance modulus and error of our sample\n" + table(" "),
+        "sigma,mu,z\n" + filled("{e},{mu},{z},"),
+        filled('"{z}","{mu}","{e}"').replace(".", ","),
     ],
 )
 def test_a_table_as_people_save_it(tmp_path, text):
@@ -96,6 +112,13 @@ def test_a_table_as_people_save_it(tmp_path, text):
         (table(" ") + "0.3 nan 0.1\n", "line 5"),
         (table(" ") + "0.3 41 0\n", "line 5: the error must"),
         (table(" ") + "41 0.3 0.1\n", "line 5: the redshift must"),
+        ("z,z_err,mu,dm\n" + filled("{z},0.001,{mu},{e}"), "line 1: expected a header"),
+        ("z,mu,z_err\n" + table(","), "line 1: expected a header"),
+        ("name,z,mu,mu_err\nSN 1a,,,\n" + filled("b,{z},{mu},{e}"), "line 2: expected three"),
+        ("name,z,mu,mu_err\n" + filled("b,{z},{mu},{e}") + "c,d,0.3,41,0.1", "line 6: expected"),
+        ("sigma,mu,z,note\n" + filled("{e},{mu},{z}"), "line 2: expected three numbers"),
+        ("0.3;41;0.1\n" + table(","), "line 1: expected three numbers"),
+        ("z,mu,mu_err,note\n" + 2 * filled('{z},{mu},{e},"'), "line 2: a quote that opens here"),
         ("z mu error\n", "must hold 4 to"),
         (table(" ").encode("utf-16"), "not UTF-8"),
     ],
@@ -104,6 +127,21 @@ def test_a_malformed_table_names_its_fault(tmp_path, content, message):
     (tmp_path / "sn.txt").write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(DataError, match=message):
         gym.make("SupernovaBandit-v0", data=tmp_path / "sn.txt")
+
+
+@pytest.mark.parametrize("top", ["\n0.3,n/a,n/a\n", "z,mu,mu_err\n-,mag,mag\n"])
+def test_a_line_that_may_be_a_row_is_not_skipped_silently(tmp_path, top):
+    (tmp_path / "sn.csv").write_text(top + table(","))
+    with pytest.warns(UserWarning, match="line 2 is skipped"):
+        assert catalogue.read(tmp_path / "sn.csv").tolist() == ROWS
+
+
+def test_a_tilde_is_the_home_folder(home, monkeypatch):
+    (home / "davis2007.txt").write_text(table(" "))
+    monkeypatch.setenv("BANDITARIUM_DATA", "~")
+    monkeypatch.setattr("pooch.retrieve", lambda *_: pytest.fail("it went to download"))
+    for data in ("~/davis2007.txt", "davis2007"):
+        assert gym.make("SupernovaBandit-v0", data=data).unwrapped.catalogue.rows.tolist() == ROWS
 
 
 def test_other_bad_data(tmp_path):
