@@ -13,11 +13,11 @@ from banditarium.tasks import Evaluation, Task
 if TYPE_CHECKING:
     from banditarium import agents, envs, experiments, kernels, wrappers
     from banditarium.experiments.reporting.beliefs import animate, plot_belief
+    from banditarium.experiments.reporting.loading import load
     from banditarium.experiments.running.comparison import compare
     from banditarium.experiments.running.entries import sweep
     from banditarium.experiments.running.play import play
     from banditarium.experiments.running.together import play_together
-    from banditarium.experiments.storage.store import load
 
 __all__ = [
     "Agent",
@@ -45,7 +45,7 @@ _LAZY_MODULES = {"agents", "envs", "experiments", "kernels", "wrappers"}
 _LAZY_FUNCTIONS = {
     "animate": "experiments.reporting.beliefs",
     "compare": "experiments.running.comparison",
-    "load": "experiments.storage.store",
+    "load": "experiments.reporting.loading",
     "play": "experiments.running.play",
     "play_together": "experiments.running.together",
     "plot_belief": "experiments.reporting.beliefs",

@@ -27,7 +27,7 @@ def demo(
     }
     results = bt.compare("MultiFidelityBandit-v0", agents, runs=runs, progress=True)
     print(results)
-    results.plot().savefig(plot, dpi=130)
+    results.plot().savefig(plot.expanduser(), dpi=130)
     print(f"\nSaved the plot of regret against cost to {plot}")
 
 
@@ -64,13 +64,17 @@ def run(
     seed: Seed = 0,
     jobs: Jobs = None,
     out: Annotated[Path | None, Option(help="A results folder. The same command resumes.")] = None,
+    verify: Annotated[bool, Option(help="Play a stored run again before reusing any.")] = True,
 ) -> None:
     """Compare agents on an environment."""
     from banditarium.experiments.running.parsing import parse_agent, parse_env, parse_settings
 
     env, keywords = parse_env(env), parse_settings(settings or [])
     agents = [parse_agent(text) for text in agent]
-    print(bt.compare(env, agents, env_kwargs=keywords, runs=runs, seed=seed, jobs=jobs, out=out))
+    results = bt.compare(
+        env, agents, env_kwargs=keywords, runs=runs, seed=seed, jobs=jobs, out=out, verify=verify
+    )
+    print(results)
 
 
 def report(

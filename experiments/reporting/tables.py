@@ -9,8 +9,8 @@ from banditarium import checks
 from banditarium.arrays import Array
 from banditarium.experiments.reporting.results import Results
 
-RESAMPLES = 1_000
-RESAMPLED_AT_ONCE = 2**20
+RESAMPLES = 1_000  # The ends of an interval are then steady to about 2% of its width.
+RESAMPLED_AT_ONCE = 2**20  # 8 MB, however many runs there are.
 TAILS = [0.025, 0.975]
 
 
@@ -43,9 +43,9 @@ def as_frame(results: Results, final: bool) -> pd.DataFrame:
         codes, categories = pd.factorize(pd.Series(labels))
         columns[name] = pd.Categorical.from_codes(codes.repeat(lengths), categories)
     for name in dict.fromkeys(name for part in parts for name in part):
-        pieces = zip(parts, lengths, strict=True)
+        sized = zip(parts, lengths, strict=True)
         columns[name] = np.concatenate(
-            [part[name] if name in part else np.full(length, np.nan) for part, length in pieces]
+            [part[name] if name in part else np.full(length, np.nan) for part, length in sized]
         )
     return pd.DataFrame(columns, copy=False)
 
@@ -110,7 +110,10 @@ def _rows(
 
 
 def _estimate(name: str, statistic: Any, values: Array) -> dict[str, float]:
-    """A statistic of the finite values, with its percentile bootstrap interval."""
+    """A statistic of the finite values, with its percentile bootstrap interval.
+
+    Not by `scipy.stats.bootstrap`, whose import would make a short command half as slow again.
+    """
     values = values[np.isfinite(values)]
     centre = low = high = np.nan
     if len(values):

@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from functools import cache, partial
 from typing import Any
 
 from tqdm import tqdm
@@ -17,14 +19,15 @@ from banditarium.experiments.running.entries import (
     describe,
     env_entries,
 )
-from banditarium.experiments.running.jobs import Pairing, batch_size
+from banditarium.experiments.running.jobs import JobResult, Pairing, batch_size
 from banditarium.experiments.running.play import task_of
 from banditarium.experiments.running.scheduler import Scheduler
 from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
+from banditarium.experiments.storage.settings import agent_digests, env_digests
 from banditarium.notebook import is_notebook
 
-MAX_RUNS = 10**6
+MAX_RUNS = 10**6  # The error of a mean is then a thousandth of one run's spread.
 MAX_ROWS = 4 * 10**8  # About 13 GB of curves.
 BAR_DELAY = 0.5  # Seconds. A bar for anything shorter is clutter.
 
@@ -39,6 +42,7 @@ def compare(
     jobs: int | None = None,
     executor: pools.ExecutorSetting = None,
     out: str | os.PathLike[str] | None = None,
+    verify: bool = True,
     dense: int = 1_000,
     progress: bool | None = None,
 ) -> Results:
@@ -53,7 +57,9 @@ def compare(
         env_kwargs: Keywords for all environments.
         jobs: How many runs at once; by default one for each core. The numbers do not depend on it.
         executor: A function that returns a `concurrent.futures.Executor`, to run on a cluster.
-        out: A folder in which each piece is stored as it finishes. The same call resumes.
+        out: A folder in which runs are stored as they finish. The same call resumes.
+        verify: Before stored runs are reused, play one of each agent on each environment again,
+            and refuse if its numbers differ. Settings are compared either way.
         dense: Every step up to this one is recorded; later ones are thinned.
         progress: Whether to show a bar; by default in a terminal or a notebook.
     """
@@ -61,67 +67,95 @@ def compare(
     jobs = None if jobs is None else checks.integer("jobs", jobs, high=pools.MAX_PROCESSES)
     executor = pools.checked_executor(executor)
     envs, players = env_entries(env, env_kwargs or {}), agent_entries(agents)
-    manifest, pairings, has_real_workers = _plan(envs, players, runs, seeding.resolve(seed), dense)
-    if has_real_workers and jobs is None and not callable(executor):
+    verify = checks.flag("verify", verify)
+    manifest, pairings = _plan(envs, players, runs, seeding.resolve(seed), dense, out is not None)
+    if callable(executor):
+        executor = cache(partial(executor))  # The replay and the new runs share one.
+    elif jobs is None and any(pairing.has_real_workers for pairing in pairings):
         jobs = 1  # Runs on the wall clock would slow each other down.
+    run = partial(Scheduler.run, jobs=jobs, executor=executor)
     store = None
     finished: dict[tuple[str, str], list[Curves]] = {pairing.key: [] for pairing in pairings}
-    if out is not None:
-        from banditarium.experiments.storage.store import Store  # Loads Arrow.
+    try:
+        if out is not None:
+            from banditarium.experiments.running.replay import replay  # These load Arrow.
+            from banditarium.experiments.storage.store import Store
 
-        store = Store(out, manifest, pairings)
-        finished = {key: store.read(key) for key in finished}
-    todo = [(pairing, gap) for pairing in pairings for gap in _gaps(finished[pairing.key], runs)]
-    total = runs * len(pairings)
-    done, delay = total - sum(len(gap) for _, gap in todo), 0 if progress else BAR_DELAY
-    if progress is None:  # tqdm's own test would leave out notebooks, which are no terminal.
-        progress = is_notebook() or (sys.stderr is not None and sys.stderr.isatty())
-    with tqdm(total=total, initial=done, unit="run", delay=delay, disable=not progress) as bar:
+            store = Store(out, manifest)
+            stored = {key: store.read(key) for key in finished}
+            if verify:
+                replay(store, pairings, stored, run)
+            for key, blocks in stored.items():
+                finished[key] = [b.only(range(runs)) for b in blocks if b.runs.start < runs]
+        todo = [(each, gap) for each in pairings for gap in _gaps(finished[each.key], runs)]
+        bar = _bar(runs * len(pairings), sum(len(gap) for _, gap in todo), progress)
 
-        def deliver(pairing: Pairing, blocks: list[Curves]) -> None:
-            finished[pairing.key] += blocks
+        def deliver(pairing: Pairing, result: JobResult) -> None:
+            finished[pairing.key] += result.finished
             if store is not None:
-                store.write(pairing.key, blocks)
-            bar.update(sum(len(block.runs) for block in blocks))
+                store.write(pairing.key, result.finished, result.actions)
+            bar.update(sum(len(block.runs) for block in result.finished))
 
-        try:
-            Scheduler(todo, deliver).run(jobs, executor)
-        except BaseException as error:
-            error.results = Results(manifest, finished)  # type: ignore[attr-defined]
-            raise
+        with bar, store.writing() if store and todo else nullcontext():
+            run(Scheduler(todo, deliver))
+    except BaseException as error:
+        error.results = Results(manifest, finished)  # type: ignore[attr-defined]
+        raise
     return Results(manifest, finished)
 
 
+def _bar(total: int, left: int, progress: bool | None) -> "tqdm[Any]":
+    delay = 0 if progress else BAR_DELAY
+    if progress is None:  # tqdm's own test would leave out notebooks, which are no terminal.
+        progress = is_notebook() or (sys.stderr is not None and sys.stderr.isatty())
+    return tqdm(total=total, initial=total - left, unit="run", delay=delay, disable=not progress)
+
+
 def _plan(
-    envs: list[EnvEntry], agents: list[AgentEntry], runs: int, seed: int, dense: int
-) -> tuple[Manifest, list[Pairing], bool]:
+    envs: list[EnvEntry],
+    agents: list[AgentEntry],
+    runs: int,
+    seed: int,
+    dense: int,
+    is_stored: bool,
+) -> tuple[Manifest, list[Pairing]]:
     """Make each environment once, so that a bad setting or pairing fails before any run."""
-    records, pairings, has_real_workers = {}, [], False
-    rows = 0
+    records, pairings, rows = {}, [], 0
     for entry in envs:
         with entry.make() as env:
             resolved = entry.resolved(env)
             task, core = task_of(env), env.unwrapped
-            has_real_workers |= getattr(core, "is_real", False)
+            is_real = getattr(core, "is_real", False)
             settings = ", ".join(f"{key}={brief(value)}" for key, value in entry.keywords.items())
             name = env.spec.id if env.spec else type(core).__name__
             bound = env.get_wrapper_attr("regret_bound")()
-            records[entry.label] = EnvRecord(task.family, f"{name}({settings})", bound, entry.swept)
+            digests = env_digests(env, entry.keywords) if is_stored else {}
+            records[entry.label] = EnvRecord(
+                task.family, f"{name}({settings})", bound, entry.swept, digests
+            )
             rows += len(agents) * runs * min(task.horizon or 1, dense)
             checks.integer("agents * runs * recorded steps (lower dense=)", rows, high=MAX_ROWS)
             for player in agents:
                 check_plays(player.agent, task)
                 batch = batch_size(resolved, task, player.agent, runs)
-                pairings.append(Pairing(resolved, player, seed, dense, batch))
+                keeps_actions = is_stored and batch == 1 and not is_real
+                pairings.append(
+                    Pairing(resolved, player, seed, dense, batch, is_real, keeps_actions)
+                )
     manifest = Manifest(
         seed,
         dense,
         records,
-        {player.label: AgentRecord(describe(player.agent), player.swept) for player in agents},
+        {player.label: _agent_record(player, is_stored) for player in agents},
         [PairRecord(*pairing.key, runs, pairing.batch) for pairing in pairings],
         versions={},
     )
-    return manifest, pairings, has_real_workers
+    return manifest, pairings
+
+
+def _agent_record(player: AgentEntry, is_stored: bool) -> AgentRecord:
+    digests = agent_digests(player.agent) if is_stored else {}
+    return AgentRecord(describe(player.agent), player.swept, digests)
 
 
 def _gaps(blocks: list[Curves], runs: int) -> Iterator[range]:

@@ -4,13 +4,16 @@ import copy
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import cloudpickle
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import NDArray
 
 from banditarium.agent import Agent
 from banditarium.blas import one_thread
@@ -23,6 +26,7 @@ from banditarium.user_code import is_ours, pack
 
 BATCH_CELLS = 20_000  # Arms times runs: a batch's tables then stay in the processor's cache.
 FEWEST_BATCHED_RUNS = 6  # Fewer are faster one at a time.
+MOST_KEPT_ACTIONS = 10_000  # As many as `play` keeps. More would outweigh the thinned curves.
 SINGLE_ONLY = {"render_mode", "max_episode_steps", "disable_env_checker"}
 
 # Runs seed the global random state and read the process's CPU clock, so threads take turns.
@@ -30,10 +34,11 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 class JobResult(NamedTuple):
-    """The finished runs, and what stopped the rest, if anything did."""
+    """The finished runs, and what stopped the rest, if anything did. `actions` are run 0's."""
 
     finished: list[Curves]
     error: BaseException | None = None
+    actions: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,30 @@ class Pairing:
     seed: int
     dense: int
     batch: int
+    has_real_workers: bool
+    keeps_actions: bool
 
     @property
     def key(self) -> tuple[str, str]:
         return self.env.label, self.agent.label
+
+
+class _ActionLog(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        self._actions: list[Any] = []
+
+    def step(self, action: Any) -> Any:
+        if len(self._actions) <= MOST_KEPT_ACTIONS:
+            self._actions.append(copy.copy(action))
+        return self.env.step(action)
+
+    def as_array(self) -> NDArray[Any] | None:
+        with suppress(ValueError):  # They differ in shape.
+            actions = np.array(self._actions)
+            if len(actions) <= MOST_KEPT_ACTIONS and not actions.dtype.hasobject:
+                return actions
+        return None
 
 
 def batch_size(env: EnvEntry, task: Task, agent: Agent, runs: int) -> int:
@@ -63,6 +88,7 @@ def batch_size(env: EnvEntry, task: Task, agent: Agent, runs: int) -> int:
 
 def run_job(pairing: Pairing, runs: range) -> JobResult:
     finished: list[Curves] = []
+    actions = None
     try:
         with _ONE_AT_A_TIME, one_thread:
             env = _make(pairing, len(runs))
@@ -70,12 +96,15 @@ def run_job(pairing: Pairing, runs: range) -> JobResult:
                 for start in range(0, len(runs), pairing.batch):
                     agent, label = copy.deepcopy(pairing.agent.agent), pairing.agent.label
                     part = runs[start : start + pairing.batch]
-                    finished.append(play_runs(env, agent, label, pairing.seed, part, pairing.dense))
+                    log = _ActionLog(env) if pairing.keeps_actions and part.start == 0 else None
+                    curves = play_runs(log or env, agent, label, pairing.seed, part, pairing.dense)
+                    finished.append(curves)
+                    actions = log.as_array() if log else actions
             finally:
                 env.close()
     except (Exception, KeyboardInterrupt) as error:
-        return JobResult(finished, error)
-    return JobResult(finished)
+        return JobResult(finished, error, actions)
+    return JobResult(finished, None, actions)
 
 
 def packed(pairings: list[Pairing]) -> dict[tuple[str, str], Callable[[], Pairing]]:
@@ -86,7 +115,9 @@ def packed(pairings: list[Pairing]) -> dict[tuple[str, str], Callable[[], Pairin
     entries: dict[int, Any] = {id(entry): entry for p in pairings for entry in (p.env, p.agent)}
     pickles = dict(zip(entries, pack(list(entries.values())), strict=True))
     return {
-        p.key: partial(_unpack, pickles[id(p.env)], pickles[id(p.agent)], p.seed, p.dense, p.batch)
+        p.key: partial(
+            _unpack, **vars(p) | {"env": pickles[id(p.env)], "agent": pickles[id(p.agent)]}
+        )
         for p in pairings
     }
 
@@ -106,8 +137,8 @@ def run_packed_job(unpack: Callable[[], Pairing], runs: range, token: str) -> Jo
     return result._replace(error=error)
 
 
-def _unpack(env: bytes, agent: bytes, *settings: Any) -> Pairing:
-    return Pairing(cloudpickle.loads(env), cloudpickle.loads(agent), *settings)
+def _unpack(env: bytes, agent: bytes, **settings: Any) -> Pairing:
+    return Pairing(cloudpickle.loads(env), cloudpickle.loads(agent), **settings)
 
 
 def _make(pairing: Pairing, runs: int) -> Any:

@@ -35,7 +35,7 @@ def parse_agent(text: str) -> Agent:
     name, arguments = (call[1], call[2]) if call else (text.strip(), "()")
     if ".py" in name:
         file, _, class_name = name.rpartition(".py")
-        kind = agent_class_in(Path(f"{file}.py"), class_name.removeprefix(":") or None)
+        kind = agent_class_in(Path(f"{file}.py").expanduser(), class_name.removeprefix(":") or None)
     else:
         known = {_key(label): kind for label, kind in built_in_agents().items()}
         known["random"] = known.pop("randomagent")

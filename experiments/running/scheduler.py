@@ -14,7 +14,6 @@ from typing import Any
 from banditarium import pools
 from banditarium.errors import AgentError
 from banditarium.experiments.running.jobs import JobResult, Pairing, packed, run_job, run_packed_job
-from banditarium.experiments.storage.curves import Curves
 
 JOB_SECONDS = 0.5  # Long enough to hide a job's overhead, short enough to lose little.
 POOL_DELAY = 0.25  # A process takes longer to start, so a comparison this short does without.
@@ -23,7 +22,7 @@ ONE_CORE = "Playing on one core, since the runs cannot be sent to other processe
 
 _LOG = logging.getLogger("banditarium")
 
-Deliver = Callable[[Pairing, list[Curves]], None]
+Deliver = Callable[[Pairing, JobResult], None]
 
 
 class Scheduler:
@@ -113,10 +112,10 @@ class Scheduler:
         try:
             while job := self._take():
                 started = time.perf_counter()
-                finished, error = run(*job)
-                self._finish(job[0], finished, time.perf_counter() - started)
-                if error is not None:
-                    raise error
+                result = run(*job)
+                self._finish(job[0], result, time.perf_counter() - started)
+                if result.error is not None:
+                    raise result.error
         except BaseException as error:
             with self._lock:
                 if not self._over.is_set():
@@ -137,12 +136,12 @@ class Scheduler:
                 self._todo.appendleft((pairing, runs[size:]))
             return pairing, runs[:size]
 
-    def _finish(self, pairing: Pairing, finished: list[Curves], seconds: float) -> None:
-        count = sum(len(curves.runs) for curves in finished)
+    def _finish(self, pairing: Pairing, result: JobResult, seconds: float) -> None:
+        count = sum(len(curves.runs) for curves in result.finished)
         with self._lock:
             if not count:
                 return
-            self._deliver(pairing, finished)
+            self._deliver(pairing, result)
             self._seconds_per_run[pairing.key] = max(seconds, 1e-6) / count
             self._left -= count
             if not self._left:

@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from banditarium.errors import StorageError
 
-FORMAT = 1
+FORMAT = 2
+MANIFEST = "manifest.json"
 
 
 class Swept(NamedTuple):
@@ -19,31 +21,38 @@ class Swept(NamedTuple):
 
 @dataclass(frozen=True)
 class EnvRecord:
-    """`regret_bound` is the C of a lower bound C log t, where one applies."""
+    """`settings` is for people to read, and `digests` has an entry for each setting, to compare.
+
+    `regret_bound` is the C of a lower bound C log t, where one applies.
+    """
 
     family: str
     settings: str
     regret_bound: float | None
     swept: Swept | None
-    fingerprint: str = ""
+    digests: dict[str, str]
 
 
 @dataclass(frozen=True)
 class AgentRecord:
     settings: str
     swept: Swept | None
-    fingerprint: str = ""
+    digests: dict[str, str]
 
 
 @dataclass(frozen=True)
 class PairRecord:
-    """An agent on an environment, by their labels. Its pieces are in `folder`."""
+    """An agent on an environment, by their labels. Its runs are in `folder`."""
 
     env: str
     agent: str
     runs: int
     batch: int
     folder: str = ""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.env, self.agent
 
 
 @dataclass(frozen=True)
@@ -59,12 +68,17 @@ class Manifest:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
 
     @classmethod
-    def from_json(cls, content: bytes, source: object) -> Self:
+    def read(cls, folder: Path) -> Self | None:
+        """None if the folder has none."""
+        if not (source := folder / MANIFEST).is_file():
+            return None
         try:
-            fields = json.loads(content)
-            if (found := fields.pop("format")) != FORMAT:
+            fields = json.loads(source.read_bytes())
+            if (found := fields.pop("format")) == 1:
+                _upgrade_format_1(fields)
+            elif found != FORMAT:
                 raise StorageError(
-                    f"{source} has format {found}, and this release reads format {FORMAT}: upgrade"
+                    f"{source} has format {found}, and this release reads up to {FORMAT}: upgrade"
                 )
             fields["envs"] = {k: EnvRecord(**_swept(v)) for k, v in fields["envs"].items()}
             fields["agents"] = {k: AgentRecord(**_swept(v)) for k, v in fields["agents"].items()}
@@ -72,6 +86,13 @@ class Manifest:
             return cls(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise StorageError(f"{source} is damaged, or not a manifest: {error}") from None
+
+
+def _upgrade_format_1(fields: dict[str, Any]) -> None:
+    """Its fingerprints were of bytecode, and cannot be compared with anything."""
+    for record in [*fields["envs"].values(), *fields["agents"].values()]:
+        del record["fingerprint"]
+        record["digests"] = {}
 
 
 def _swept(record: dict[str, Any]) -> dict[str, Any]:

@@ -1,159 +1,140 @@
-"""A results folder: `manifest.json`, and a folder of pieces for each agent on each environment."""
+"""A results folder: `manifest.json`, and a folder of runs for each agent on each environment."""
 
+import io
 import os
 import platform
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from banditarium.errors import StorageError
-from banditarium.experiments.reporting.results import Results
-from banditarium.experiments.running.entries import EnvEntry
-from banditarium.experiments.running.jobs import Pairing
 from banditarium.experiments.storage.curves import Curves
-from banditarium.experiments.storage.files import write_atomically
-from banditarium.experiments.storage.fingerprint import fingerprint, own_code
-from banditarium.experiments.storage.manifest import Manifest, PairRecord
-from banditarium.experiments.storage.pieces import read_piece, write_piece
+from banditarium.experiments.storage.files import locked, write_atomically
+from banditarium.experiments.storage.manifest import (
+    MANIFEST,
+    AgentRecord,
+    EnvRecord,
+    Manifest,
+    PairRecord,
+)
+from banditarium.experiments.storage.run_files import read_runs, write_runs
+from banditarium.experiments.storage.settings import digest
 
-MANIFEST = "manifest.json"
-
-
-def load(folder: str | os.PathLike[str]) -> Results:
-    """Read the results that `compare(..., out=folder)` stored, finished or not."""
-    path = Path(folder)
-    manifest = _read_manifest(path)
-    if manifest is None:
-        raise StorageError(f"{path} holds no results: it has no {MANIFEST}")
-    return Results(manifest, {(p.env, p.agent): _read_pair(path, p) for p in manifest.pairs})
+ACTIONS = "actions.npy"
+PACKAGES = ["banditarium", "gymnasium", "numpy", "scipy"]
 
 
 class Store:
-    """Opens a folder for a comparison. It may add agents, environments and runs to the same one.
+    """A comparison's place in a folder, which may hold other agents, environments and runs.
 
-    Anything that would change numbers already there is refused before a byte is written.
+    Creating one refuses settings that clash with those stored. Nothing is written until `writing`.
+
+    Attributes:
+        pairs: Those stored and those wanted, by their labels.
     """
 
-    def __init__(
-        self, folder: str | os.PathLike[str], wanted: Manifest, pairings: list[Pairing]
-    ) -> None:
-        self._folder = Path(folder)
-        wanted = _signed(wanted, pairings)
-        self._pairs = {(pair.env, pair.agent): pair for pair in wanted.pairs}
-        stored = _read_manifest(self._folder)
-        if stored is None and any(self._folder.glob("*/*.*.parquet")):
-            raise StorageError(f"{self._folder} holds pieces but no {MANIFEST}: use another folder")
-        merged = wanted if stored is None else self._merged(self._in_use(stored, wanted), wanted)
-        if merged != stored:
-            write_atomically(self._folder / MANIFEST, merged.to_json().encode())
+    def __init__(self, folder: str | os.PathLike[str], wanted: Manifest) -> None:
+        self._folder = Path(folder).expanduser()
+        self._wanted = replace(
+            wanted,
+            pairs=[replace(pair, folder=_folder_name(wanted, pair)) for pair in wanted.pairs],
+            versions={"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
+        )
+        self.pairs = {pair.key: pair for pair in self._merged().pairs}
 
     def read(self, key: tuple[str, str]) -> list[Curves]:
-        return _read_pair(self._folder, self._pairs[key])
+        return read_runs(self._place(key), self.pairs[key].runs)
 
-    def write(self, key: tuple[str, str], blocks: list[Curves]) -> None:
-        write_piece(self._folder / self._pairs[key].folder, blocks)
+    def read_actions(self, key: tuple[str, str]) -> NDArray[Any] | None:
+        """Those of run 0, if they were kept."""
+        path = self._place(key) / ACTIONS
+        try:
+            return np.load(path) if path.is_file() else None
+        except (ValueError, EOFError):
+            raise StorageError(f"{path} is damaged: delete it. The runs are unharmed.") from None
 
-    def _in_use(self, stored: Manifest, wanted: Manifest) -> Manifest:
-        """Without the pairs that are in the way and have no piece, as after deleting them."""
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Enter the comparison in the manifest, beside what other processes have added by now."""
+        with locked(self._folder):
+            merged = self._merged()
+            self.pairs = {pair.key: pair for pair in merged.pairs}
+            places = [self._place(pair.key) for pair in self._wanted.pairs]
+            for place in places:  # So that no other process takes the pair for deleted.
+                place.mkdir(exist_ok=True)
+            write_atomically(self._folder / MANIFEST, merged.to_json().encode())
+        try:
+            yield
+        finally:
+            for place in places:
+                with suppress(OSError):  # Only an empty one goes, and frees its labels.
+                    place.rmdir()
 
-        def is_in_the_way(pair: PairRecord) -> bool:
-            env, agent = stored.envs[pair.env], stored.agents[pair.agent]
-            return (
-                (pair.env, pair.agent) in self._pairs
-                or (stored.seed, stored.dense) != (wanted.seed, wanted.dense)
-                or wanted.envs.get(pair.env, env) != env
-                or wanted.agents.get(pair.agent, agent) != agent
-            )
+    def write(self, key: tuple[str, str], runs: list[Curves], actions: NDArray[Any] | None) -> None:
+        write_runs(self._place(key), runs)
+        if actions is not None:
+            np.save(content := io.BytesIO(), actions)
+            write_atomically(self._place(key) / ACTIONS, content.getvalue())
 
-        pairs = [
-            pair
-            for pair in stored.pairs
-            if not is_in_the_way(pair) or any((self._folder / pair.folder).glob("*.parquet"))
-        ]
-        return replace(
-            stored,
-            envs={pair.env: stored.envs[pair.env] for pair in pairs},
-            agents={pair.agent: stored.agents[pair.agent] for pair in pairs},
-            pairs=pairs,
+    def refusal(self, held: str, keys: list[tuple[str, str]], advice: str = "") -> StorageError:
+        return self._refusal(held, [self.pairs[key] for key in keys], advice)
+
+    def _refusal(self, held: str, pairs: list[PairRecord], advice: str = "") -> StorageError:
+        folders = ", ".join(str(self._folder / pair.folder) for pair in pairs)
+        return StorageError(
+            f"{self._folder} already holds results of {held}. {advice}Choose another folder or "
+            f"label, or delete those results: {folders}"
         )
 
-    def _merged(self, stored: Manifest, wanted: Manifest) -> Manifest:
-        if not stored.pairs:
+    def _place(self, key: tuple[str, str]) -> Path:
+        return self._folder / self.pairs[key].folder
+
+    def _merged(self) -> Manifest:
+        # Run files follow their manifest, so this order is safe beside another process.
+        has_runs, wanted = any(self._folder.glob("*/*.*.parquet")), self._wanted
+        if (stored := Manifest.read(self._folder)) is None:
+            if has_runs:
+                raise StorageError(f"{self._folder} holds runs but no {MANIFEST}: use another")
             return wanted
-        if (stored.seed, stored.dense) != (wanted.seed, wanted.dense):
-            self._refuse(f"seed={stored.seed} and dense={stored.dense}", stored.pairs)
+        kept = [pair for pair in stored.pairs if (self._folder / pair.folder).is_dir()]
+        if kept and (stored.seed, stored.dense) != (wanted.seed, wanted.dense):
+            raise self._refusal(f"seed={stored.seed} and dense={stored.dense}", kept)
+        envs = {pair.env: stored.envs[pair.env] for pair in kept}
+        agents = {pair.agent: stored.agents[pair.agent] for pair in kept}
         for label, env in wanted.envs.items():
-            if (old_env := stored.envs.get(label, env)).fingerprint != env.fingerprint:
-                reason = f"{label!r} with other settings or code ({old_env.settings})"
-                self._refuse(reason, [pair for pair in stored.pairs if pair.env == label])
+            if clash := _clash(envs.get(label, env), env):
+                raise self._refusal(f"{label!r} {clash}", [p for p in kept if p.env == label])
         for label, agent in wanted.agents.items():
-            if (old_agent := stored.agents.get(label, agent)).fingerprint != agent.fingerprint:
-                reason = f"{label!r} with other settings or code ({old_agent.settings})"
-                self._refuse(reason, [pair for pair in stored.pairs if pair.agent == label])
-        pairs = {(pair.env, pair.agent): pair for pair in stored.pairs}
-        for key, new in self._pairs.items():
-            old = pairs.get(key, new)
-            if max(old.batch, new.batch) > 1 and old.runs != new.runs:
-                self._refuse(f"{new.agent!r} with runs={old.runs}, which shapes its batches", [old])
-            pairs[key] = replace(new, runs=max(old.runs, new.runs))
-        envs, agents = stored.envs | wanted.envs, stored.agents | wanted.agents
+            if clash := _clash(agents.get(label, agent), agent):
+                raise self._refusal(f"{label!r} {clash}", [p for p in kept if p.agent == label])
+        pairs = {pair.key: pair for pair in kept}
+        for pair in wanted.pairs:
+            before = pairs.get(pair.key, pair)
+            if before.batch != pair.batch or (pair.batch > 1 and before.runs != pair.runs):
+                held = f"{pair.agent!r} with runs={before.runs}, in batches of {before.batch}"
+                raise self._refusal(f"{held}, which shape its noise", [before])
+            pairs[pair.key] = replace(before, runs=max(before.runs, pair.runs))
+        envs, agents = envs | wanted.envs, agents | wanted.agents
         return replace(wanted, envs=envs, agents=agents, pairs=list(pairs.values()))
 
-    def _refuse(self, reason: str, pairs: list[PairRecord]) -> None:
-        folders = ", ".join(str(self._folder / pair.folder) for pair in pairs)
-        raise StorageError(
-            f"{self._folder} already holds results of {reason}. Choose another folder or label, "
-            f"or delete those results: {folders}"
-        )
+
+def _clash(old: EnvRecord | AgentRecord, new: EnvRecord | AgentRecord) -> str:
+    """How they differ, or an empty text."""
+    if not old.digests:
+        return "from format 1, which kept too little of the settings to add to them"
+    names = [n for n in old.digests | new.digests if old.digests.get(n) != new.digests.get(n)]
+    return f"with other settings: {', '.join(names)} (then {old.settings})" if names else ""
 
 
-def _signed(manifest: Manifest, pairings: list[Pairing]) -> Manifest:
-    """With the fingerprints, folders and versions that only a stored comparison needs."""
-    env_records = {
-        label: replace(manifest.envs[label], fingerprint=_env_fingerprint(entry))
-        for label, entry in {pairing.env.label: pairing.env for pairing in pairings}.items()
-    }
-    agent_records = {
-        label: replace(manifest.agents[label], fingerprint=fingerprint(agent))
-        for label, agent in {p.agent.label: p.agent.agent for p in pairings}.items()
-    }
-
-    def with_folder(pair: PairRecord) -> PairRecord:
-        records = env_records[pair.env].fingerprint, agent_records[pair.agent].fingerprint
-        digest = fingerprint(
-            pair.env, pair.agent, records, manifest.seed, manifest.dense, pair.batch
-        )
-        name = re.sub(r"[^A-Za-z0-9]+", "-", pair.agent)[:40].strip("-")
-        return replace(pair, folder=f"{name or 'agent'}-{digest[:10]}")
-
-    packages = ["banditarium", "gymnasium", "numpy", "scipy"]
-    return replace(
-        manifest,
-        envs=env_records,
-        agents=agent_records,
-        pairs=list(map(with_folder, manifest.pairs)),
-        versions={"python": platform.python_version()} | {name: version(name) for name in packages},
-    )
-
-
-def _env_fingerprint(entry: EnvEntry) -> str:
-    with entry.make() as env:
-        data = env.get_wrapper_attr("data")
-    return fingerprint(own_code(), entry.source, entry.keywords, data)
-
-
-def _read_manifest(folder: Path) -> Manifest | None:
-    path = folder / MANIFEST
-    return Manifest.from_json(path.read_bytes(), path) if path.is_file() else None
-
-
-def _read_pair(folder: Path, pair: PairRecord) -> list[Curves]:
-    """In order, and each run once, even if two comparisons wrote here at the same time."""
-    pieces = [read_piece(path) for path in (folder / pair.folder).glob("*.parquet")]
-    blocks, first = [], 0
-    for block in sorted((block for piece in pieces for block in piece), key=lambda b: b.runs.start):
-        if first < block.runs.stop and block.runs.start < pair.runs:
-            blocks.append(block.only(range(first, pair.runs)))
-            first = block.runs.stop
-    return [block for block in blocks if block.runs]
+def _folder_name(manifest: Manifest, pair: PairRecord) -> str:
+    records = manifest.envs[pair.env], manifest.agents[pair.agent]
+    settings = [sorted(record.digests.items()) for record in records]
+    name = re.sub(r"[^A-Za-z0-9]+", "-", pair.agent)[:40].strip("-") or "agent"
+    return f"{name}-{digest([pair.key, settings, manifest.seed, manifest.dense, pair.batch])[:10]}"

@@ -51,6 +51,27 @@ def test_run_then_report(command, tmp_path):
     assert "ThompsonSampling" in (tmp_path / "results" / "report.html").read_text()
 
 
+def test_a_tilde_is_the_home_folder(command, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    for line in [
+        "run karmedbandit --agent ~/mine.py --runs 1 --out=~/results",
+        "report ~/results",
+        "demo --runs 1 --plot=~/plot.png",
+    ]:
+        assert not command(line)[0]
+    assert (tmp_path / "results" / "report.html").is_file()
+    assert (tmp_path / "plot.png").is_file()
+
+
+def test_no_verify_skips_the_replay(command, tmp_path):
+    line = "run karmedbandit --agent mine.py --runs 1 --out results"
+    assert not command(line)[0]
+    (tmp_path / "mine.py").write_text(AGENT_FILE.replace("+ STEP", "+ 2 * STEP"))
+    assert "--no-verify" in command(line)[0]
+    assert not command(f"{line} --no-verify")[0]
+
+
 def test_demo(command, tmp_path):
     code, printed = command("demo --runs 3")
     assert not code

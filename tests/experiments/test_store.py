@@ -42,12 +42,12 @@ def frame(results):
     return results.to_frame(final=True).drop(columns="cpu_seconds")
 
 
-def pieces(folder):
+def run_files(folder):
     return {path: path.read_bytes() for path in sorted(folder.glob("*/*.parquet"))}
 
 
-def run_script(folder, out, source=SCRIPT):
-    (folder / "script.py").write_text(source)
+def run_script(folder, out):
+    (folder / "script.py").write_text(SCRIPT)
     command = [sys.executable, "script.py", out]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
@@ -60,14 +60,14 @@ def test_what_is_stored_comes_back_whole(tmp_path):
         pd.testing.assert_frame_equal(
             loaded.to_frame(final=final), results.to_frame(final=final), check_exact=True
         )
-    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".json", ".parquet"}
+    assert {path.suffix for path in tmp_path.glob("*/*")} == {".npy", ".parquet"}
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     assert (manifest["format"], manifest["seed"], manifest["versions"]["numpy"]) == (
-        1,
+        2,
         0,
         np.__version__,
     )
-    assert "simple_regret" in pd.read_parquet(next(iter(pieces(tmp_path))))
+    assert "simple_regret" in pd.read_parquet(next(iter(run_files(tmp_path))))
 
 
 def test_long_curves_are_thinned_and_final_values_are_exact(tmp_path):
@@ -85,13 +85,13 @@ def test_the_same_call_plays_nothing_again_and_more_can_be_added(tmp_path):
         {"problem": problem, "durations": stats.expon(), "time_budget": 2},
     )
     bt.compare(env, RandomAgent(), runs=3, out=tmp_path)
-    before = pieces(tmp_path)
+    before = run_files(tmp_path)
     np.random.random()  # noqa: NPY002  (SciPy's distributions refer to this generator.)
     assert len(frame(bt.compare(env, RandomAgent(), runs=2, out=tmp_path))) == 2
-    assert pieces(tmp_path) == before
+    assert run_files(tmp_path) == before
     agents = [RandomAgent(), bt.agents.GPTS()]
     grown = bt.compare(env, agents, runs=5, out=tmp_path)
-    assert before.items() < pieces(tmp_path).items()
+    assert before.items() < run_files(tmp_path).items()
     pd.testing.assert_frame_equal(frame(grown), frame(bt.compare(env, agents, runs=5)))
     pd.testing.assert_frame_equal(frame(grown), frame(bt.load(tmp_path)))
 
@@ -108,22 +108,12 @@ def test_the_same_call_plays_nothing_again_and_more_can_be_added(tmp_path):
 def test_other_settings_are_refused_and_nothing_changes(tmp_path, change, message):
     call = {"env": {"arms": ARMS}, "agents": {"ucb": UCB()}, "runs": 8, "out": tmp_path}
     bt.compare(**call)
-    before = pieces(tmp_path), (tmp_path / "manifest.json").read_text()
+    before = run_files(tmp_path), (tmp_path / "manifest.json").read_text()
     with pytest.raises(StorageError, match=message):
         bt.compare(**call | change)
-    assert (pieces(tmp_path), (tmp_path / "manifest.json").read_text()) == before
+    assert (run_files(tmp_path), (tmp_path / "manifest.json").read_text()) == before
     shutil.rmtree(next(iter(before[0])).parent)  # As the message advises.
     assert bt.compare(**call | change).envs == ["arms"]
-
-
-def test_changed_code_is_refused_but_a_comment_is_not_a_change(tmp_path):
-    assert run_script(tmp_path, "out").returncode == 0
-    assert run_script(tmp_path, "out", f"# A remark.\n{SCRIPT}\nprint('done')").stdout == "done\n"
-    for old, new in [("= 0.5", "= 0.6"), ("() <", "() >")]:
-        assert (
-            "'Slow' with other settings or code"
-            in run_script(tmp_path, "out", SCRIPT.replace(old, new)).stderr
-        )
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -137,7 +127,7 @@ def test_a_resume_after_a_signal_gives_the_same_numbers(tmp_path, name):
         stderr=subprocess.DEVNULL,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
-        while len(pieces(tmp_path / "cut")) < 6:
+        while len(run_files(tmp_path / "cut")) < 6:
             assert process.poll() is None
             time.sleep(0.05)
         children = psutil.Process(process.pid).children(recursive=True)
@@ -148,11 +138,11 @@ def test_a_resume_after_a_signal_gives_the_same_numbers(tmp_path, name):
             break
         time.sleep(0.1)
     assert not children
-    kept = pieces(tmp_path / "cut")
+    kept = run_files(tmp_path / "cut")
     assert 6 <= len(frame(bt.load(tmp_path / "cut"))) < 100
     (tmp_path / "slow").unlink()
     assert run_script(tmp_path, "cut").returncode == 0
-    assert kept.items() < pieces(tmp_path / "cut").items()
+    assert kept.items() < run_files(tmp_path / "cut").items()
     pd.testing.assert_frame_equal(
         frame(bt.load(tmp_path / "cut")), frame(bt.load(tmp_path / "whole"))
     )
@@ -162,11 +152,11 @@ def test_playing_an_agent_in_between_does_not_change_it(tmp_path):
     agents = [UCB(), bt.agents.ThompsonSampling(), bt.agents.GPUCB(kernel=bt.kernels.Matern52())]
     call = {"env": ("SmoothKArmedBandit-v0", {"horizon": 5}), "agents": agents, "runs": 2}
     bt.compare(**call, out=tmp_path)
-    before = pieces(tmp_path)
+    before = run_files(tmp_path)
     for agent in agents:
         bt.play("SmoothKArmedBandit-v0", agent)
     bt.compare(**call, out=tmp_path)
-    assert pieces(tmp_path) == before
+    assert run_files(tmp_path) == before
 
 
 def test_an_edited_data_file_is_refused(tmp_path):
@@ -191,9 +181,75 @@ def test_a_second_comparison_keeps_the_place_of_one_under_way(tmp_path):
     assert sorted(frame(bt.load(tmp_path)).agent) == ["Interrupting", "UCB"]
 
 
-def test_a_full_disk_harms_no_other_piece(tmp_path, monkeypatch):
+TOGETHER = """
+import pathlib, sys, time
+import banditarium as bt
+from banditarium.experiments.storage import store
+
+def slowly(path, content, write=store.write_atomically):
+    '''Between reading the manifest and writing it, give the other process time to read it too.'''
+    pathlib.Path(sys.argv[1] + ".writing").touch()
+    deadline = time.monotonic() + 2
+    while len(list(pathlib.Path().glob("*.writing"))) < 2 and time.monotonic() < deadline:
+        time.sleep(0.01)
+    write(path, content)
+
+store.write_atomically = slowly
+agents = {sys.argv[1]: bt.agents.UCB()}
+pathlib.Path(sys.argv[1] + ".ready").touch()
+while len(list(pathlib.Path().glob("*.ready"))) < 2:
+    time.sleep(0.01)
+bt.compare("KArmedBandit-v0", agents, env_kwargs={"horizon": 5}, runs=6, out="out")
+"""
+
+
+def test_two_processes_add_their_agents_to_one_folder(tmp_path):
+    started = [subprocess.Popen([sys.executable, "-c", TOGETHER, n], cwd=tmp_path) for n in "ab"]
+    assert [process.wait() for process in started] == [0, 0]
+    assert sorted(frame(bt.load(tmp_path / "out")).agent) == ["a"] * 6 + ["b"] * 6
+
+
+def test_a_comparison_under_way_is_not_displaced_before_its_first_run_ends(tmp_path):
+    class Interrupting(bt.Agent):
+        def act(self, obs):
+            with pytest.raises(StorageError, match="seed=0"):
+                bt.compare(ARMS, UCB(), seed=1, runs=1, out=tmp_path)
+            return 0
+
+    bt.compare(ARMS, Interrupting(), runs=1, out=tmp_path)
+    assert frame(bt.load(tmp_path)).agent.tolist() == ["Interrupting"]
+
+
+def test_a_call_that_finished_no_run_is_not_in_the_way(tmp_path):
+    class Broken(bt.Agent):
+        def act(self, obs):
+            return -1
+
+    with pytest.raises(bt.BanditariumError, match="mine failed"):
+        bt.compare(ARMS, {"mine": Broken()}, runs=1, out=tmp_path)
+    assert len(frame(bt.compare(ARMS, {"mine": UCB()}, runs=1, seed=1, out=tmp_path))) == 1
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    bt.compare(ARMS, UCB(), runs=1, out="~/results")
+    bt.load("~/results").report("~/page.html")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert (tmp_path / "home" / "page.html").is_file()
+    assert len(frame(bt.load(tmp_path / "home" / "results"))) == 1
+
+
+def test_a_folder_that_cannot_be_written_is_named_before_any_run(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(StorageError, match=r"cannot write .*file"):
+        bt.compare(ARMS, UCB(), out=tmp_path / "file")
+
+
+def test_a_full_disk_harms_no_other_file(tmp_path, monkeypatch):
     def full(descriptor):
-        if pieces(tmp_path):
+        if run_files(tmp_path):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     call = {"env": ARMS, "agents": [UCB(), UCB(1)], "out": tmp_path, "jobs": 1}
@@ -206,21 +262,21 @@ def test_a_full_disk_harms_no_other_piece(tmp_path, monkeypatch):
     assert len(frame(bt.compare(**call))) == 40
 
 
-def test_a_damaged_piece_is_named_and_can_be_played_again(tmp_path):
+def test_a_damaged_file_is_named_and_can_be_played_again(tmp_path):
     call = {"env": ARMS, "agents": [UCB(), UCB(1)], "out": tmp_path}
     whole = bt.compare(**call)
-    (path, content), other = pieces(tmp_path).items()
+    (path, content), other = run_files(tmp_path).items()
     path.write_bytes(content[:200] + bytes([content[200] ^ 1]) + content[201:])
     for read in (lambda: bt.load(tmp_path), lambda: bt.compare(**call)):
         with pytest.raises(StorageError, match=f"{path.name} is damaged"):
             read()
     path.unlink()
     pd.testing.assert_frame_equal(frame(bt.compare(**call)), frame(whole))
-    assert other in pieces(tmp_path).items()
+    assert other in run_files(tmp_path).items()
 
 
 @pytest.mark.parametrize(
-    ("manifest", "message"), [(None, "no results"), ("{", "damaged"), ('{"format": 2}', "format 2")]
+    ("manifest", "message"), [(None, "no results"), ("{", "damaged"), ('{"format": 3}', "format 3")]
 )
 def test_a_folder_that_cannot_be_read(tmp_path, manifest, message):
     if manifest is not None:

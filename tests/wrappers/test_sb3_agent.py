@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import banditarium as bt
 from banditarium.errors import AgentError, DataError, SettingError, TaskError
-from banditarium.experiments.storage.fingerprint import fingerprint
+from banditarium.experiments.storage.settings import agent_digests
 from banditarium.wrappers import (
     ArmStatistics,
     DelayedFeedback,
@@ -97,17 +97,17 @@ def test_the_seed_alone_decides_and_torchs_state_is_left_alone(algorithm, keywor
 def test_further_training_changes_new_agents_only(make):
     model = trained(ArmStatistics(make("arms")))
     agent = SB3Agent(model, wrap=ArmStatistics)
-    before = fingerprint(agent)
+    before = agent_digests(agent)
     model.learn(16)
-    assert fingerprint(agent) == fingerprint(copy.deepcopy(agent)) == before
-    assert fingerprint(SB3Agent(model, wrap=ArmStatistics)) != before
+    assert agent_digests(agent) == agent_digests(copy.deepcopy(agent)) == before
+    assert agent_digests(SB3Agent(model, wrap=ArmStatistics)) != before
 
 
-def test_saving_and_loading_keep_the_fingerprint(make, tmp_path):
+def test_saving_and_loading_keep_the_settings(make, tmp_path):
     model = SAC("MultiInputPolicy", make("workers"), buffer_size=8).learn(4)
-    before = fingerprint(SB3Agent(model))
+    before = agent_digests(SB3Agent(model))
     model.save(tmp_path / "model.zip")
-    assert fingerprint(SB3Agent(SAC.load(tmp_path / "model.zip"))) == before
+    assert agent_digests(SB3Agent(SAC.load(tmp_path / "model.zip"))) == before
 
 
 RESUME = """

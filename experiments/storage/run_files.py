@@ -1,6 +1,6 @@
-"""A piece is one Parquet file of finished runs: a row for each run, with its curves as lists.
+"""Parquet files of finished runs: a row for each run, with its curves as lists.
 
-Its name holds its runs and a checksum of its bytes, such as `000000-000019.3f2a9c1b.parquet`.
+A name holds its runs and a checksum of its bytes, such as `000000-000019.3f2a9c1b.parquet`.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.files import write_atomically
 
 
-def write_piece(folder: Path, blocks: list[Curves]) -> None:
+def write_runs(folder: Path, blocks: list[Curves]) -> None:
     table = pa.concat_tables(map(_as_table, blocks), promote_options="permissive")
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, use_dictionary=False, write_statistics=False)
@@ -25,11 +25,22 @@ def write_piece(folder: Path, blocks: list[Curves]) -> None:
     write_atomically(folder / name, content)
 
 
-def read_piece(path: Path) -> list[Curves]:
+def read_runs(folder: Path, runs: int) -> list[Curves]:
+    """The first `runs`, in order, and each once even if two comparisons wrote it."""
+    found = [block for path in folder.glob("*.parquet") for block in _read_file(path)]
+    blocks, first = [], 0
+    for block in sorted(found, key=lambda block: block.runs.start):
+        if first < block.runs.stop and block.runs.start < runs:
+            blocks.append(block.only(range(first, runs)))
+            first = block.runs.stop
+    return [block for block in blocks if block.runs]
+
+
+def _read_file(path: Path) -> list[Curves]:
     content = path.read_bytes()
     if not path.stem.endswith(_checksum(content)):
         raise StorageError(
-            f"{path} is damaged. The other pieces are unharmed: delete this one, and the same "
+            f"{path} is damaged. The other files are unharmed: delete this one, and the same "
             "comparison will play its runs again."
         )
     table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
