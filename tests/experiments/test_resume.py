@@ -20,7 +20,8 @@ from banditarium.errors import StorageError
 ARMS = "KArmedBandit-v0", {"horizon": 10}
 FILES = {
     "data.txt": "1.0",
-    "resume_late.py": "VALUE = 2.0",
+    "resume_late.py": "from resume_later import VALUE",
+    "resume_later.py": "VALUE = 2.0",
     "resume_space/part.py": "VALUE = 3.0",  # A namespace package: it has no __init__.py.
     "resume_main.py": '''
 import os, pathlib

@@ -22,7 +22,7 @@ from banditarium.errors import SettingError
 
 
 class FrozenPolicy:
-    """Pickles as its settings and weights alone, so its fingerprint is the same in any process."""
+    """Pickles as its settings and weights alone, which are the same in any process."""
 
     def __init__(
         self, kind: type[BasePolicy], keywords: dict[str, Any], weights: dict[str, Any]
@@ -48,7 +48,7 @@ class FrozenPolicy:
         if isinstance(model, OnPolicyAlgorithm):
             keywords["use_sde"] = model.use_sde
         for name in ("observation_space", "action_space"):
-            keywords[name] = _settled(getattr(model, name))
+            keywords[name] = copy.deepcopy(getattr(model, name))
         weights = {name: w.cpu().numpy().copy() for name, w in model.policy.state_dict().items()}
         return cls(type(model.policy), keywords, weights)
 
@@ -84,14 +84,6 @@ class FrozenPolicy:
         if not deterministic:
             head = head + np.exp(self._network.log_std.numpy()) * rng.standard_normal(len(head))
         return head.reshape(space.shape).clip(space.low, space.high).astype(space.dtype)
-
-
-def _settled(space: Space[Any]) -> Space[Any]:
-    """A copy whose generator and cached text, which enter a fingerprint, do not depend on use."""
-    space = copy.deepcopy(space)
-    space.seed(0)
-    repr(space)
-    return space
 
 
 def _batch(obs: Observation) -> torch.Tensor:
