@@ -144,4 +144,7 @@ def _label(ax: Axes, title: str, x_label: str, metric: str, lines: dict[str, Any
     ax.grid(alpha=0.2)
     for label, line in lines.items():
         line.set_label(plain(label))
-    ax.legend(lines.values(), map(plain, lines), frameon=False, fontsize="small")
+    # Named afterwards, since Matplotlib 3.9 leaves out a label that starts with an underscore.
+    legend = ax.legend(lines.values(), [""] * len(lines), frameon=False, fontsize="small")
+    for text, name in zip(legend.get_texts(), lines, strict=True):
+        text.set_text(plain(name))
