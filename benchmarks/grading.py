@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from runpy import run_path
@@ -42,11 +43,11 @@ def in_one_process(rubric, files):
     return [plain_runs(part, module[part.agent]) for module in modules for part in rubric.parts]
 
 
-def grading_cost(students, name="k-armed"):
+def grading_cost(students, name="k-armed", preload=()):
     """Wall-clock seconds with one job, so that a second core hides none of the cost."""
     with tempfile.TemporaryDirectory() as folder:
         write_assignment(name, folder)
-        rubric = read_rubric(Path(folder, "rubric.toml"))
+        rubric = replace(read_rubric(Path(folder, "rubric.toml")), preload=list(preload))
         files = [Path(folder, f"student{number}.py") for number in range(students)]
         for file in files:
             file.write_text((SOLUTIONS / f"{name.replace('-', '_')}.py").read_text())
@@ -60,6 +61,7 @@ def grading_cost(students, name="k-armed"):
     return {
         "assignment": name,
         "students": students,
+        "preload": ", ".join(preload),
         "start": "fork" if launcher.CAN_FORK else "new interpreter",
         "grading s": grading,
         "one process s": plain,
@@ -68,10 +70,12 @@ def grading_cost(students, name="k-armed"):
 
 
 def all_cases():
-    yield from (grading_cost(students) for students in (1, 10, 100))
-    yield grading_cost(10, "gp")
-    launcher.CAN_FORK = False  # As on Windows and macOS.
-    yield grading_cost(10)
+    yield from (grading_cost(students) for students in (1, 100))
+    for forks in dict.fromkeys([launcher.CAN_FORK, False]):  # Windows and macOS do not.
+        launcher.CAN_FORK = forks
+        yield grading_cost(10)
+        yield grading_cost(10, "gp")
+        yield grading_cost(10, preload=["stable_baselines3"])  # As the PPO assignment does.
 
 
 if __name__ == "__main__":

@@ -63,6 +63,8 @@ def grade(
         raise SettingError("give --seed or --secret-file, not both")
     if autograder and not secret_file:
         raise SettingError("--autograder needs --secret-file, or students could know the instances")
+    rubric = rubric.expanduser()
+    secret_file, out, autograder = (p and p.expanduser() for p in (secret_file, out, autograder))
     rules = read_rubric(rubric)
     found = named(submissions or [], rules.file)
     if len(found) > 1:
@@ -77,6 +79,13 @@ def grade(
     if autograder and seed is not None:
         write_atomically(autograder, gradescope.autograder_zip(rubric, seed))
         print(f"Wrote {autograder}. It holds the secret seed: upload it to Gradescope only.")
+        if (minutes := gradescope.longest_minutes(rules)) > gradescope.DEFAULT_TIMEOUT_MINUTES:
+            print(
+                f"warning: under these limits a submission can take {minutes} minutes, but by "
+                f"default Gradescope stops after {gradescope.DEFAULT_TIMEOUT_MINUTES}, and gives "
+                "no marks. Raise its Autograder Timeout, or lower `seconds` in the rubric.",
+                file=sys.stderr,
+            )
     if not found:
         return
     book = grader.grade(rules, found.values(), seed, jobs=jobs)

@@ -14,7 +14,8 @@ MATERIALS = resources.files("banditarium.experiments.course") / "materials"
 
 def write_assignment(name: str, folder: str | os.PathLike[str]) -> list[Path]:
     """Write the handout, starter and rubric, or nothing if that would replace an edited file."""
-    source, folder = MATERIALS / checks.choice("the assignment", name, ASSIGNMENTS), Path(folder)
+    source = MATERIALS / checks.choice("the assignment", name, ASSIGNMENTS)
+    folder = Path(folder).expanduser()
     # Starters are stored under another suffix, so that they are not modules of the package.
     files = {
         folder / entry.name.removesuffix(".jinja"): entry.read_bytes() for entry in source.iterdir()

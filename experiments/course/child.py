@@ -24,7 +24,7 @@ from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.lockstep import Team
 
 
-class Host:
+class LoadedSubmission:
     """Each public method is a request that the grader can make."""
 
     folder: Path
@@ -36,12 +36,12 @@ class Host:
         sys.argv = [file.name]
         builtins.input = _refuse_input
         if not built_in_agents:
-            _bar(Agent)
+            _forbid_built_ins(Agent)
         if not built_in_gp:
             from banditarium.agents.gp import GaussianProcess, Posterior
 
-            _bar(GaussianProcess)
-            _bar(Posterior)
+            _forbid_built_ins(GaussianProcess)
+            _forbid_built_ins(Posterior)
         _seed_globals()
         spec: Any = importlib.util.spec_from_file_location(file.stem, file)
         self._module = sys.modules[file.stem] = importlib.util.module_from_spec(spec)
@@ -64,24 +64,24 @@ class Host:
         return self._team.advance(*arguments)
 
 
-def serve(grader: int) -> NoReturn:
+def serve(grader: int) -> None:
     """Talk over what were standard input and output, which the student's code must not reach."""
     pools.exit_with(grader)
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    host, printed = Host(), sys.stdout
+    submission, printed = LoadedSubmission(), sys.stdout
     reply: Any = None  # The first says that the process is ready.
     while True:
         replies.write(json.dumps(reply).encode() + b"\n")
         replies.flush()
         if not requests.peek(1):
-            pools.kill_family(os.getpid())
+            return
         method, arguments = pickle.load(requests)
         try:
-            reply = getattr(host, method)(*arguments)
+            reply = getattr(submission, method)(*arguments)
         except BaseException as error:
-            failure = _explained(error, host.folder)
+            failure = _explained(error, submission.folder)
             reply = {"problem": failure.problem, "advice": failure.advice}
         if not printed.closed:
             printed.flush()
@@ -123,7 +123,7 @@ def _refuse_input(prompt: object = "") -> NoReturn:
     raise Failure("it called input()", "Nobody types during grading: read `self.task` instead.")
 
 
-def _bar(base: Any) -> None:
+def _forbid_built_ins(base: Any) -> None:
     """Refusing to create the objects catches an alias, a subclass and a helper inside alike."""
 
     def create(kind: type, /, *arguments: Any, **keywords: Any) -> Any:

@@ -1,6 +1,7 @@
 """Why a submission could not be played, in words for its author."""
 
-MAX_TEXT = 2_000
+MAX_PROBLEM = 300  # Characters: a cell of the class's table.
+MAX_ADVICE = 2_000  # About ten frames of a traceback, the innermost.
 
 
 class Failure(Exception):
@@ -14,8 +15,8 @@ class Failure(Exception):
 
     def __init__(self, problem: str, advice: str) -> None:
         super().__init__(problem)
-        self.problem = printable(" ".join(problem.split())[:300])
-        self.advice = printable(advice[-MAX_TEXT:])
+        self.problem = printable(" ".join(problem.split())[:MAX_PROBLEM])
+        self.advice = printable(advice[-MAX_ADVICE:])
         self.step = 0
 
 

@@ -16,11 +16,11 @@ from banditarium import checks, pools, seeding
 from banditarium.experiments.course import submissions
 from banditarium.experiments.course.failure import Failure, printable
 from banditarium.experiments.course.launcher import Launcher
-from banditarium.experiments.course.remote import RemoteTeam
+from banditarium.experiments.course.remote import RemotePlayers
 from banditarium.experiments.course.rubric import Rubric
-from banditarium.experiments.course.scoring import Mark, Yardstick
+from banditarium.experiments.course.scoring import Mark, ProgressScale
 
-SHOWN_BYTES = 1_000
+SHOWN_BYTES, SHOWN_LINES = 1_000, 15  # Of what it printed: little enough to keep the marks in view.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Gradebook:
     """Every submission's grade, in the order given, and what each part was measured against."""
 
     rubric: Rubric
-    yardsticks: list[Yardstick]
+    scales: list[ProgressScale]
     grades: list[Grade]
 
 
@@ -90,20 +90,20 @@ def grade(
         closing(Launcher(rubric.preload)) as launcher,
         tqdm(total=len(found), unit="submission", delay=0.5, disable=None) as progress,
     ):
-        yardsticks = [Yardstick(part, seed) for part in rubric.parts]
-        examiner = _Examiner(rubric, seed, yardsticks, launcher)
+        scales = [ProgressScale(part, seed) for part in rubric.parts]
+        grader = _SubmissionGrader(rubric, seed, scales, launcher)
         grades = []
-        for result in threads.map(examiner.grade, found, found.values()):
+        for result in threads.map(grader.grade, found, found.values()):
             grades.append(result)
             progress.update()
-    return Gradebook(rubric, yardsticks, grades)
+    return Gradebook(rubric, scales, grades)
 
 
 @dataclass(frozen=True, repr=False)
-class _Examiner:
+class _SubmissionGrader:
     rubric: Rubric
     seed: int
-    yardsticks: list[Yardstick]
+    scales: list[ProgressScale]
     launcher: Launcher
 
     def grade(self, name: str, submission: Path) -> Grade:
@@ -114,18 +114,18 @@ class _Examiner:
         ):
             try:
                 file = submissions.copy_to(Path(folder), submission, rubric.file)
-                with closing(RemoteTeam(file, rubric, self.launcher, log)) as team:
-                    team.load()
-                    marks = [self._mark(team, yardstick) for yardstick in self.yardsticks]
+                with closing(RemotePlayers(file, rubric, self.launcher, log)) as players:
+                    players.load()
+                    marks = [self._mark(players, scale) for scale in self.scales]
             except Failure as failure:
                 marks = [Mark.failed(part, failure) for part in rubric.parts]
             return Grade(name, rubric, marks, self._note(log))
 
-    def _mark(self, team: RemoteTeam, yardstick: Yardstick) -> Mark:
+    def _mark(self, players: RemotePlayers, scale: ProgressScale) -> Mark:
         try:
-            return yardstick.mark(team.play(yardstick.part, self.seed))
+            return scale.mark(players.play(scale.part, self.seed))
         except Failure as failure:
-            return Mark.failed(yardstick.part, failure)
+            return Mark.failed(scale.part, failure)
 
     def _note(self, log: IO[bytes]) -> str:
         size = log.seek(0, os.SEEK_END)
@@ -135,4 +135,6 @@ class _Examiner:
             return f"It printed {size:,} bytes, which are shown only on the public seed."
         log.seek(max(size - SHOWN_BYTES, 0))
         lines = log.read().decode(errors="replace").splitlines()
-        return f"It printed {size:,} bytes, ending with:\n" + printable("\n".join(lines[-15:]))
+        return f"It printed {size:,} bytes, ending with:\n" + printable(
+            "\n".join(lines[-SHOWN_LINES:])
+        )

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 import sys
 import zipfile
@@ -13,8 +14,11 @@ from typing import Any
 from jinja2 import Template
 
 from banditarium.experiments.course.grader import Grade
-from banditarium.experiments.course.rubric import read_rubric
+from banditarium.experiments.course.rubric import Rubric, read_rubric
+from banditarium.experiments.course.watchdog import CLOCK_FACTOR
 
+DEFAULT_TIMEOUT_MINUTES = 10
+OWN_MINUTES = 1  # For the baselines, references and environments. Our rubrics need under half.
 SCRIPTS = resources.files("banditarium.experiments.course") / "autograder"
 PACKAGE = "banditarium"
 # An editable install keeps these beside the core's folder, not inside it.
@@ -36,19 +40,27 @@ def results_json(grade: Grade) -> str:
     ]
     results: dict[str, Any] = {
         "score": grade.score,
-        "output": f"{grade.verdict}\n{grade.note}".strip(),
+        "output": "Your submission has been graded.",
         "output_format": "text",
         "visibility": grade.rubric.visibility,
         "stdout_visibility": "hidden",
         "tests": tests,
-        "leaderboard": [{"name": "Score", "value": grade.score}]
-        + [
+    }
+    # Gradescope's `visibility` governs the tests and the score, and promises nothing of the rest.
+    if grade.rubric.visibility == "visible":
+        results["output"] = f"{grade.verdict}\n{grade.note}".strip()
+        results["leaderboard"] = [{"name": "Score", "value": grade.score}] + [
             {"name": mark.part.name, "value": round(mark.regret, 4), "order": "asc"}
             for mark in grade.marks
             if mark.regret is not None
-        ],
-    }
+        ]
     return json.dumps(results, indent=2, allow_nan=False) + "\n"
+
+
+def longest_minutes(rubric: Rubric) -> int:
+    """What one submission can take. Its file is loaded again after each part that fails."""
+    loads_and_parts = 2 * len(rubric.parts)
+    return math.ceil(loads_and_parts * CLOCK_FACTOR * rubric.limits.seconds / 60) + OWN_MINUTES
 
 
 def autograder_zip(rubric_file: Path, seed: int) -> bytes:

@@ -1,9 +1,9 @@
 """Starting submissions' processes.
 
-A new interpreter takes about as long to start as a K-armed submission takes to play. So where
-forking is safe, one clean interpreter does the imports and is forked for each submission. The
-grader itself is never forked, because its memory holds the seed. `multiprocessing` would not do:
-it hands each child the grader's command line and runs its main script again.
+Where forking is safe, one clean interpreter does the imports and is forked for each submission:
+imports would otherwise take much of a class's time (see benchmarks/grading.py). The grader itself is
+never forked, because its memory holds the seed. `multiprocessing` would not do: it hands each child
+the grader's command line and runs its main script again.
 """
 
 import importlib.util
@@ -19,6 +19,7 @@ from typing import IO, Any
 
 import psutil
 
+from banditarium import pools
 from banditarium.errors import BanditariumError, SettingError
 from banditarium.experiments.course.child import serve
 
@@ -31,6 +32,7 @@ _INHERITED = [
 ]
 _FIXED = {
     "OMP_NUM_THREADS": "1",  # OpenBLAS, MKL and PyTorch all follow it.
+    "VECLIB_MAXIMUM_THREADS": "1",  # Apple's Accelerate does not.
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "MPLBACKEND": "agg",  # So that a forgotten plt.show() returns.
@@ -38,7 +40,7 @@ _FIXED = {
 
 
 @dataclass
-class Child:
+class SubmissionProcess:
     """A process that leads a session of its own, so that whatever it starts ends with it."""
 
     process: psutil.Process
@@ -51,12 +53,7 @@ class Child:
         return []
 
     def kill(self) -> None:
-        for process in self.family():
-            with suppress(psutil.Error):
-                process.kill()
-        if sys.platform != "win32":
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+        pools.kill_family(self.process.pid)
 
     def close(self) -> None:
         self.kill()
@@ -83,7 +80,7 @@ class Launcher:
             with theirs:
                 self._server = self._python("fork", stdin=theirs, stdout=subprocess.DEVNULL)
 
-    def start(self, log: IO[bytes]) -> Child:
+    def start(self, log: IO[bytes]) -> SubmissionProcess:
         """All that the process prints goes to `log`."""
         try:
             with self._lock:
@@ -105,11 +102,11 @@ class Launcher:
                 self._server.kill()
                 self._server.wait()
 
-    def _spawn(self, log: IO[bytes]) -> Child:
+    def _spawn(self, log: IO[bytes]) -> SubmissionProcess:
         process = self._python("serve", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
-        return Child(process, process.stdin, process.stdout)
+        return SubmissionProcess(process, process.stdin, process.stdout)
 
-    def _fork(self, log: IO[bytes]) -> Child:
+    def _fork(self, log: IO[bytes]) -> SubmissionProcess:
         (their_input, requests), (replies, their_output) = os.pipe(), os.pipe()
         socket.send_fds(self._socket, [b"."], [their_input, their_output, log.fileno()])
         os.close(their_input)
@@ -117,7 +114,7 @@ class Launcher:
         if not (pid := self._socket.recv(8)):
             raise OSError("the process that starts them has ended")
         process = psutil.Process(int.from_bytes(pid))
-        return Child(process, os.fdopen(requests, "wb"), os.fdopen(replies, "rb"))
+        return SubmissionProcess(process, os.fdopen(requests, "wb"), os.fdopen(replies, "rb"))
 
     def _python(self, role: str, **streams: Any) -> Any:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
@@ -127,7 +124,7 @@ class Launcher:
 
 
 def _fork_on_request(grader: int) -> None:
-    """Returns once the grader has closed the socket, or died."""
+    """Until the grader closes the socket, or dies."""
     importlib.import_module("banditarium.agents")  # With SciPy, which most submissions use.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # No child is left a zombie.
     channel = socket.socket(fileno=os.dup(0))
@@ -148,7 +145,11 @@ def _fork_on_request(grader: int) -> None:
 def _main(role: str, grader: str, *preload: str) -> None:
     for name in preload:
         importlib.import_module(name)
-    (_fork_on_request if role == "fork" else serve)(int(grader))
+    try:
+        (_fork_on_request if role == "fork" else serve)(int(grader))
+    finally:
+        # In the fork server, this also ends a submission whose threads a long C call holds up.
+        pools.kill_family(os.getpid())
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def leaderboard(book: Gradebook) -> str:
         rank = ranks.setdefault(_standing(grade), place)
         regrets = ["stopped" if m.regret is None else f"{m.regret:.3g}" for m in grade.marks]
         rows.append([rank, grade.name, f"{grade.score:g}", *regrets])
-    return pages.render("leaderboard", rubric=book.rubric, yardsticks=book.yardsticks, rows=rows)
+    return pages.render("leaderboard", rubric=book.rubric, scales=book.scales, rows=rows)
 
 
 def _standing(grade: Grade) -> tuple[float, float]:

@@ -12,21 +12,21 @@ import cloudpickle
 from banditarium.arrays import Action, Observation
 from banditarium.errors import ActionError
 from banditarium.experiments.course.failure import Failure
-from banditarium.experiments.course.launcher import Child, Launcher
+from banditarium.experiments.course.launcher import Launcher, SubmissionProcess
 from banditarium.experiments.course.lockstep import Played, play_part
 from banditarium.experiments.course.rubric import Part, Rubric
 from banditarium.experiments.course.watchdog import Watchdog
 from banditarium.tasks import Task
 
-MAX_REPLY_BYTES = 2**24
+MAX_REPLY_BYTES = 2**24  # Far over a batch of actions, yet no flood can fill the memory.
 
 
-class RemoteTeam:
+class RemotePlayers:
     """`Players` in a process of their own, which is replaced after a part that fails."""
 
     def __init__(self, file: Path, rubric: Rubric, launcher: Launcher, log: IO[bytes]) -> None:
         self._file, self._rubric, self._launcher, self._log = file, rubric, launcher, log
-        self._child: Child | None = None
+        self._child: SubmissionProcess | None = None
 
     def load(self) -> None:
         """Run the student's file, unless a process that has done so is still there."""

@@ -14,6 +14,7 @@ from banditarium.experiments.running.parsing import parse_agent
 
 NO_PROGRESS = 0.25  # Within this of the baseline, the difference may well be luck.
 ENOUGH_RUNS = 8  # With fewer, a pattern across runs may be chance.
+GOOD_SHARE = 0.25  # So many runs at the reference's level show that a few bad ones set the mean.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,8 @@ class Mark:
         return cls(part, 0.0, feedback, problem=failure.problem)
 
 
-class Yardstick:
-    """The baseline's and the reference's mean regret, on the instances that submissions meet."""
+class ProgressScale:
+    """From the baseline's mean regret (0) to the reference's (1), on the graded instances."""
 
     def __init__(self, part: Part, seed: int) -> None:
         self.part = part
@@ -91,7 +92,7 @@ class Yardstick:
                 "and that `act` uses it to prefer high values."
             )
         matching = np.count_nonzero(played.regrets <= self.reference)
-        if shows_patterns and matching >= self.part.runs / 4:
+        if shows_patterns and matching >= GOOD_SHARE * self.part.runs:
             return (
                 f"{matching} runs beat the reference's mean, but the worst has "
                 f"{played.regrets.max():.3g}. The agent sometimes settles on a poor choice: "

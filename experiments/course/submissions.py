@@ -8,6 +8,7 @@ from pathlib import Path
 from banditarium.errors import DataError
 from banditarium.experiments.course.failure import Failure, printable
 
+# Room for trained weights, but not for a data set or a virtual environment.
 MAX_MEGABYTES = 200
 MAX_FILES = 2_000
 _CLUTTER = {"__pycache__", "__MACOSX", "venv"}
@@ -18,7 +19,9 @@ def named(paths: Iterable[str | os.PathLike[str]], file: str) -> dict[str, Path]
     """Each by its file's or folder's name, numbered where a file system would see a repeat."""
     submissions: dict[str, Path] = {}
     taken = set()
-    for path in dict.fromkeys(Path(os.path.abspath(path)) for path in paths):  # noqa: PTH100
+    # Unlike pathlib's, these follow no link, and accept a name such as Word's ~$report.docx.
+    whole = [os.path.abspath(os.path.expanduser(path)) for path in paths]  # noqa: PTH100, PTH111
+    for path in dict.fromkeys(map(Path, whole)):
         if not path.exists():
             raise DataError(f"there is no submission at {path}")
         stem = path.parent.name if path.name == file else path.name.removesuffix(".py")

@@ -10,10 +10,10 @@ from typing import IO, Self
 import psutil
 
 from banditarium.experiments.course.failure import Failure
-from banditarium.experiments.course.launcher import Child
+from banditarium.experiments.course.launcher import SubmissionProcess
 from banditarium.experiments.course.rubric import Limits
 
-POLL_SECONDS = 0.025
+POLL_SECONDS = 0.025  # A process can fill only some 100 MB in that time.
 POLLS_PER_SEARCH = 10  # Finding a process's children means reading every process there is.
 # The limit is on CPU time, so a busy machine costs nobody marks. The clock catches only sleepers.
 CLOCK_FACTOR = 5
@@ -29,7 +29,11 @@ class Watchdog:
     """
 
     def __init__(
-        self, child: Child, limits: Limits, log: IO[bytes], is_cancelled: Callable[[], bool]
+        self,
+        child: SubmissionProcess,
+        limits: Limits,
+        log: IO[bytes],
+        is_cancelled: Callable[[], bool],
     ) -> None:
         self._child, self._limits, self._log = child, limits, log
         self._is_cancelled = is_cancelled

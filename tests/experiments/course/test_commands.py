@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 
 from banditarium.errors import BanditariumError
 from banditarium.experiments.cli.app import app
+from banditarium.experiments.course.rubric import read_rubric
 
 
 @pytest.fixture
@@ -80,6 +82,41 @@ def test_a_class_gets_a_table_a_leaderboard_and_feedback(command, rubric_file, s
 def test_a_wrong_command_is_refused(command, rubric_file, words, message):
     with pytest.raises(BanditariumError, match=message):
         command("grade", rubric_file, *words)
+
+
+@pytest.mark.parametrize("visibility", ["hidden", "after_due_date", "after_published"])
+def test_withheld_results_show_no_score_early(command, rubric_file, submit, visibility):
+    rubric_file.write_text(f'visibility = "{visibility}"' + rubric_file.read_text())
+    command("grade", rubric_file, submit("mine", after="print('Hello')"), "--out", "out")
+    results = json.loads(Path("out/results.json").read_text())
+    assert (results["score"], results["visibility"]) == (10, visibility)
+    assert "leaderboard" not in results
+    assert results["output"] == "Your submission has been graded."
+
+
+@pytest.mark.parametrize(("seconds", "minutes"), [(27, []), (28, ["11"]), (60, ["21"])])
+def test_limits_that_outlast_gradescope_get_a_warning(command, rubric_file, seconds, minutes):
+    """Two parts and two loads may each wait five times the limit, and the grader needs a minute."""
+    rubric_file.write_text(rubric_file.read_text().replace("seconds = 20", f"seconds = {seconds}"))
+    output = command("grade", rubric_file, "--secret-file", "s", "--autograder", "a.zip")
+    assert re.findall(r"warning: .* can take (\d+) minutes.* after 10", output) == minutes
+    assert Path("a.zip").exists()
+
+
+def test_a_tilde_is_the_home_folder(command, rubric_file, submit, home, tmp_path):
+    shutil.copy(rubric_file, home)
+    shutil.copy(submit("mine"), home)
+    command("assignment", "gp", "~/hw")
+    options = ["--out=~/out", "--secret-file=~/secret", "--autograder=~/a.zip"]
+    assert "mine: 10 / 10" in command("grade", "~/rubric.toml", "~/mine.py", *options)
+    assert read_rubric("~/hw/rubric.toml").title == "GP-UCB and GP-TS"
+    assert all((home / name).is_file() for name in ("out/results.json", "secret", "a.zip"))
+    assert not (tmp_path / "~").exists()
+
+
+def test_help_loads_nothing_that_only_grading_needs():
+    code = "import sys, banditarium.__main__; print({'pydantic', 'psutil'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Gradescope's scripts are for Linux")

@@ -1,5 +1,9 @@
 import json
+import os
+import subprocess
 import sys
+import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +16,7 @@ from banditarium.experiments.course import launcher, submissions
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.grader import grade
 from banditarium.experiments.course.lockstep import Played, Team, env_seed, play_part
-from banditarium.experiments.course.scoring import Yardstick
+from banditarium.experiments.course.scoring import ProgressScale
 
 SECRET = 7_310_486_592_113_047_265
 
@@ -138,6 +142,63 @@ def test_the_secret_seed_reaches_neither_the_child_nor_the_feedback(
     assert "the best arm" not in str(result)
 
 
+def test_a_submission_gets_one_thread_on_every_system(rubric, submit):
+    code = "import os\nprint(os.getenv('OMP_NUM_THREADS'), os.getenv('VECLIB_MAXIMUM_THREADS'))"
+    (result,) = grade(rubric, [submit("a", after=code)]).grades
+    assert result.note.endswith("\n1 1")
+
+
+GRADER = """
+import sys
+from banditarium.experiments.course import grader, launcher, rubric
+launcher.CAN_FORK = sys.argv[1] == "True"
+grader.grade(rubric.read_rubric(sys.argv[2]), sys.argv[3:])
+"""
+STARTS_HELPERS = """
+import os, pathlib, subprocess, time
+detached = subprocess.Popen(["sleep", "60"], start_new_session=True).pid
+orphan = int(subprocess.check_output("sleep 60 > /dev/null & echo $!", shell=True))
+pathlib.Path("pids").write_text(f"{{os.getpid()}} {{detached}} {{orphan}}")
+os.replace("pids", {note!r})
+"""
+
+
+def is_alive(process):
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def wait_until(condition, seconds):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it starts its helpers with a POSIX shell")
+@pytest.mark.usefixtures("either_start")
+@pytest.mark.parametrize("act", ["time.sleep(60)", "time.sleep(0.02)", "sum(range(10**11))"])
+def test_nothing_outlives_a_grader_that_is_killed(act, rubric_file, submit, tmp_path):
+    if act.startswith("sum") and not launcher.CAN_FORK:
+        pytest.skip("only the fork server can end a process in the midst of a C call")
+    note = tmp_path / "pids"
+    file = submit("busy", after=STARTS_HELPERS.format(note=str(note)), act=act)
+    command = [sys.executable, "-c", GRADER, str(launcher.CAN_FORK), rubric_file, file]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as grader:
+        try:
+            assert wait_until(note.exists, 60)
+            started = [psutil.Process(int(pid)) for pid in note.read_text().split()]
+            time.sleep(0.3)  # Into its first step.
+        finally:
+            grader.kill()
+    wait_until(lambda: not any(map(is_alive, started)), 10)
+    left = list(filter(is_alive, started))
+    for process in left:
+        process.kill()
+    assert left == []
+
+
 def test_a_missing_preload_is_the_instructors_error(rubric, submit):
     with pytest.raises(SettingError, match="preloads no_such_module"):
         grade(replace(rubric, preload=["no_such_module"]), [submit("a")])
@@ -166,12 +227,12 @@ def test_lockstep_gives_the_numbers_of_the_plain_loop(rubric, changes):
 class TestScoring:
     @pytest.fixture
     def mark(self, rubric):
-        yardstick = Yardstick(rubric.parts[0], 0)
+        scale = ProgressScale(rubric.parts[0], 0)
 
         def at(progress, last_actions=range(8)):
-            gap = yardstick.baseline - yardstick.reference
-            values = yardstick.baseline - np.broadcast_to(progress, 8) * gap
-            return yardstick.mark(Played(values, list(last_actions)))
+            gap = scale.baseline - scale.reference
+            values = scale.baseline - np.broadcast_to(progress, 8) * gap
+            return scale.mark(Played(values, list(last_actions)))
 
         return at
 
@@ -194,7 +255,7 @@ class TestScoring:
 
     def test_a_reference_that_is_no_better_than_the_baseline_is_refused(self, rubric):
         with pytest.raises(SettingError, match="UCB: the reference must have less"):
-            Yardstick(replace(rubric.parts[0], reference="random"), 0)
+            ProgressScale(replace(rubric.parts[0], reference="random"), 0)
 
 
 class TestSubmissions:
