@@ -134,7 +134,5 @@ class _SubmissionGrader:
         if self.seed != self.rubric.public_seed:  # Prints could describe the secret instances.
             return f"It printed {size:,} bytes, which are shown only on the public seed."
         log.seek(max(size - SHOWN_BYTES, 0))
-        lines = log.read().decode(errors="replace").splitlines()
-        return f"It printed {size:,} bytes, ending with:\n" + printable(
-            "\n".join(lines[-SHOWN_LINES:])
-        )
+        lines = log.read().decode(errors="replace").splitlines()[-SHOWN_LINES:]
+        return f"It printed {size:,} bytes, ending with:\n" + printable("\n".join(lines))

@@ -1,9 +1,9 @@
 """Starting submissions' processes.
 
 Where forking is safe, one clean interpreter does the imports and is forked for each submission:
-imports would otherwise take much of a class's time (see benchmarks/grading.py). The grader itself is
-never forked, because its memory holds the seed. `multiprocessing` would not do: it hands each child
-the grader's command line and runs its main script again.
+imports would otherwise take much of a class's time (see benchmarks/grading.py). The grader itself
+is never forked, because its memory holds the seed. `multiprocessing` would not do: it hands each
+child the grader's command line and runs its main script again.
 """
 
 import importlib.util
@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import threading
+import traceback
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
@@ -147,6 +148,8 @@ def _main(role: str, grader: str, *preload: str) -> None:
         importlib.import_module(name)
     try:
         (_fork_on_request if role == "fork" else serve)(int(grader))
+    except Exception:
+        traceback.print_exc()
     finally:
         # In the fork server, this also ends a submission whose threads a long C call holds up.
         pools.kill_family(os.getpid())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from banditarium import seeding, spaces
 from banditarium.agent import Agent
 from banditarium.arrays import Action, Array, Observation
 from banditarium.experiments.course.failure import Failure
-from banditarium.experiments.course.rubric import Part
 from banditarium.experiments.running.play import task_of
 from banditarium.tasks import Task
+
+if TYPE_CHECKING:  # A submission's process would start a third slower with pydantic.
+    from banditarium.experiments.course.rubric import Part
 
 RUNS_AT_ONCE = 100  # Bounds the memory that a part takes, however many runs it has.
 
@@ -65,11 +67,11 @@ class Played:
     last_actions: list[Action]
 
 
-def env_seed(seed: int, part: Part, run: int) -> int:
+def env_seed(seed: int, part: "Part", run: int) -> int:
     return seeding.derive(seed, "grading", part.name, run)
 
 
-def play_part(part: Part, seed: int, players: Players) -> Played:
+def play_part(part: "Part", seed: int, players: Players) -> Played:
     played = Played(np.empty(part.runs), [None] * part.runs)
     envs = [part.make_env().unwrapped for _ in range(min(part.runs, RUNS_AT_ONCE))]
     for start in range(0, part.runs, RUNS_AT_ONCE):
@@ -79,7 +81,7 @@ def play_part(part: Part, seed: int, players: Players) -> Played:
 
 
 def _play_batch(
-    part: Part, seed: int, players: Players, runs: range, envs: list[Any], played: Played
+    part: "Part", seed: int, players: Players, runs: range, envs: list[Any], played: Played
 ) -> None:
     playing = list(zip(runs, envs, strict=True))
     seen = [env.reset(seed=env_seed(seed, part, run))[0] for run, env in playing]
