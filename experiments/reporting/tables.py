@@ -112,7 +112,7 @@ def _rows(
 def _estimate(name: str, statistic: Any, values: Array) -> dict[str, float]:
     """A statistic of the finite values, with its percentile bootstrap interval.
 
-    Not by `scipy.stats.bootstrap`, whose import would make a short command half as slow again.
+    Not by `scipy.stats.bootstrap`, whose import would add a third to the time of a short command.
     """
     values = values[np.isfinite(values)]
     centre = low = high = np.nan
