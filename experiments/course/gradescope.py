@@ -18,7 +18,7 @@ from banditarium.experiments.course.rubric import Rubric, read_rubric
 from banditarium.experiments.course.watchdog import CLOCK_FACTOR
 
 DEFAULT_TIMEOUT_MINUTES = 10
-OWN_MINUTES = 1  # For the baselines, references and environments. Our rubrics need under half.
+OWN_MINUTES = 1  # For the baselines, references and environments. Our rubrics need seconds.
 SCRIPTS = resources.files("banditarium.experiments.course") / "autograder"
 PACKAGE = "banditarium"
 # An editable install keeps these beside the core's folder, not inside it.
