@@ -22,6 +22,7 @@ from banditarium.agents.search.gp_ei import GPEI
 from banditarium.agents.search.gp_ts import GPTS, AsyTS, SynTS
 from banditarium.agents.search.gp_ucb import GPBUCB, GPUCB
 from banditarium.agents.search.mf_gp_ucb import MFGPUCB
+from banditarium.search_agent import SearchAgent
 
 __all__ = [
     "BOCA",
@@ -47,6 +48,7 @@ __all__ = [
     "LinTS",
     "LinUCB",
     "RandomAgent",
+    "SearchAgent",
     "SlidingWindowUCB",
     "SuccessiveHalving",
     "SynTS",

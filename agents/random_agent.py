@@ -1,32 +1,44 @@
 """The baseline that every agent should beat."""
 
 import math
+from collections.abc import Sequence
 
-from banditarium.agent import Agent
-from banditarium.arrays import Action, Observation
+from banditarium.arrays import Action, Observation, Point
+from banditarium.search_agent import SearchAgent
+from banditarium.tasks import Evaluation, Query, Task
 
 
-class RandomAgent(Agent):
+class RandomAgent(SearchAgent):
     """Play uniformly at random, at the target fidelity. On a box, that is random search."""
 
     batched = True
 
+    @classmethod
+    def plays(cls, task: Task) -> bool:
+        return True
+
     def setup(self) -> None:
         self._best_value = -math.inf
-        self._best_action: Action | None = None
+        self._best_point: Point | None = None
+
+    def suggest(self, pending: Sequence[Query]) -> Query:
+        if self.task.n_arms:
+            return self.task.query(self.act(None))
+        return Query(self.rng.uniform(-1, 1, self.task.dim))
+
+    def observe(self, result: Evaluation) -> None:
+        if result.value > self._best_value and result.is_at_target and not result.failed:
+            self._best_value, self._best_point = result.value, result.point
 
     def act(self, obs: Observation) -> Action:
-        if self.task.n_arms:
+        if self.task.n_arms:  # Arms need not have points, and may come in a batch of runs.
             return self.rng.integers(self.task.n_arms, size=self.task.runs or None)
-        return self.task.action(self.rng.uniform(-1, 1, self.task.dim))
+        return self.task.action(self.suggest(()).point)
 
     def update(self, action: Action, reward: float, next_obs: Observation) -> None:
-        if self.task.n_arms:
-            return
-        for result in self.task.evaluations(action, reward, next_obs):
-            if not result.failed and result.value > self._best_value:
-                self._best_value, self._best_action = result.value, self.task.action(result.point)
+        if not self.task.n_arms:
+            super().update(action, reward, next_obs)
 
     def recommend(self) -> Action | None:
-        """On a box, the point with the highest observed value."""
-        return self._best_action
+        """In a search space, the point with the highest observed value."""
+        return None if self._best_point is None else self.task.action(self._best_point)

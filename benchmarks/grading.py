@@ -14,7 +14,7 @@ from assignments import SOLUTIONS
 from banditarium.experiments.course import launcher
 from banditarium.experiments.course.assignments import write_assignment
 from banditarium.experiments.course.grader import grade
-from banditarium.experiments.course.lockstep import env_seed
+from banditarium.experiments.course.lockstep import grading_seed
 from banditarium.experiments.course.rubric import read_rubric
 from banditarium.experiments.running.parsing import parse_agent
 
@@ -24,7 +24,7 @@ SEED = 1
 def plain_runs(part, make_agent):
     env, total = part.make_env().unwrapped, 0.0
     for run in range(part.runs):
-        obs, info = env.reset(seed=env_seed(SEED, part, run))
+        obs, info = env.reset(seed=grading_seed(SEED, part, run))
         agent, done = make_agent(), False
         agent.reset(env.task, run)
         while not done:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from banditarium.agent import Agent
 from banditarium.errors import BanditariumError
 from banditarium.problem import Problem
-from banditarium.ranges import Range
+from banditarium.ranges import Choice, Range
 from banditarium.registry import register_environments
-from banditarium.tasks import Evaluation, Task
+from banditarium.search_agent import SearchAgent
+from banditarium.tasks import Evaluation, Query, Task
 
 if TYPE_CHECKING:
     from banditarium import agents, envs, experiments, kernels, wrappers
@@ -22,9 +23,12 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "BanditariumError",
+    "Choice",
     "Evaluation",
     "Problem",
+    "Query",
     "Range",
+    "SearchAgent",
     "Task",
     "agents",
     "animate",

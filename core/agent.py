@@ -1,20 +1,18 @@
 """The base class of every agent."""
 
-import copy
 import inspect
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from banditarium import seeding
 from banditarium.arrays import Action, Observation
-from banditarium.errors import SettingError, TaskError
+from banditarium.errors import TaskError
+from banditarium.reuse import FirstStart
 from banditarium.tasks import Task
-
-RUN_STATE = "_run_state"  # The attribute that names those which `reset` has added.
 
 
 class Agent(ABC):
@@ -23,19 +21,22 @@ class Agent(ABC):
     Attributes:
         task: What the agent may know about the environment. Set by `reset`.
         rng: The agent's own random stream. Set by `reset`.
+        needs: What `plays` asks for, in words for its refusal.
     """
 
     task: Task
     rng: np.random.Generator
+    needs: ClassVar[str] = ""
 
     def reset(self, task: Task, seed: int | None = None) -> None:
         """Start a run: set `task` and `rng`, then call `setup`."""
         check_plays(self, task)
-        settings = vars(self).keys() - vars(self).get(RUN_STATE, set())
+        before, seed = dict(vars(self)), seeding.resolve(seed)
         self.task = task
-        self.rng = seeding.stream(seeding.resolve(seed), "agent")
+        self.rng = seeding.stream(seed, "agent")
         self.setup()
-        vars(self)[RUN_STATE] = {RUN_STATE, *vars(self)} - settings
+        if "_first_start" not in before:
+            self._first_start = FirstStart(self, before, seed)
 
     @classmethod
     def plays(cls, task: Task) -> bool:
@@ -74,23 +75,13 @@ def check_plays(agent: Agent, task: Task) -> None:
     if not type(agent).plays(task):
         able = sorted({other.__name__ for other in _built_in(Agent) if other.plays(task)})
         advice = f"Agents that can: {', '.join(able)}" if able else "No built-in agent can"
-        raise TaskError(f"{type(agent).__name__} cannot play {task.description}. {advice}.")
+        needs = f": it needs {agent.needs}" if agent.needs else ""
+        raise TaskError(f"{type(agent).__name__} cannot play {task.description}{needs}. {advice}.")
 
 
 def as_new(agent: Agent) -> Agent:
-    """The agent without what playing has added to it."""
-    if RUN_STATE not in vars(agent):
-        return agent
-    kind = type(agent)
-    if kind.setup is Agent.setup and kind.reset is Agent.reset and kind.update is not Agent.update:
-        raise SettingError(
-            f"this {kind.__name__} has played before and has no setup(), so every run would start "
-            f"from what it learned then: pass a new {kind.__name__}"
-        )
-    new = copy.copy(agent)
-    for name in vars(agent)[RUN_STATE]:
-        vars(new).pop(name, None)
-    return new
+    """The agent without what playing has added to it. It may be the agent itself."""
+    return agent._first_start.rewound(agent) if "_first_start" in vars(agent) else agent
 
 
 def brief(value: object) -> str:

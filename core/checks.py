@@ -19,7 +19,7 @@ def refusal(name: str, value: object, wanted: str) -> SettingError:
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number in [low, high]."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not _is_finite(value):
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not is_finite(value):
         raise refusal(name, value, "a finite number")
     if float(value) < low:
         raise refusal(name, value, f"at least {low:,}")
@@ -74,6 +74,13 @@ def array(name: str, value: Any, *ndims: int, max_size: int = 10**8) -> Array:
     return result
 
 
-def _is_finite(value: Any) -> bool:
+def is_finite(value: Any) -> bool:
     """Unlike math.isfinite, this does not overflow on a huge integer."""
     return bool(abs(value) <= sys.float_info.max)
+
+
+def unused(reason: str, **keywords: Any) -> None:
+    """Refuse the keywords that were given, since they would have no effect."""
+    for name, value in keywords.items():
+        if value is not None:
+            raise SettingError(f"{name}={reprlib.repr(value)} has no effect {reason}")

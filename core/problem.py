@@ -1,76 +1,149 @@
-"""An objective to maximise, with its bounds and, if it has them, its fidelities."""
+"""An objective, with its search space and, if it has them, its fidelities."""
 
-from collections.abc import Callable, Iterable, Sequence
+import inspect
+import math
+import reprlib
+from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from banditarium import checks
-from banditarium.arrays import Array
+from banditarium.arrays import LARGEST_VALUE
 from banditarium.errors import ObjectiveError, SettingError
-from banditarium.ranges import Coordinates, Range
+from banditarium.search_space import Bounds, SearchSpace
 
-LARGEST_VALUE = float(np.finfo(np.float32).max)
+RESULT_COLUMNS = {"value", "failed", "started_at", "ended_at"}
 
 
 class Problem:
-    """A function to maximise. It gets 1-D float64 arrays in natural units, within bounds.
+    """A function to maximise, or to minimise. NaN or infinity is a failed evaluation.
 
     Args:
-        function: `f(x)`, or `g(x, z)` with `fidelities`. NaN or infinity is a failed evaluation.
-        bounds: One `(low, high)` pair or `Range` for each coordinate of x.
-        fidelities: The same for z. The target fidelity is the top of every range.
-        cost: The price of a query at z: positive, and highest at the target.
-        maximum: The highest value at the target fidelity. Regret is reported only with it.
-        minimum: The lowest value at the target fidelity. A failed evaluation counts as this.
+        function: With dicts of parameters it gets keywords. With lists it gets 1-D float64 arrays,
+            as `f(x)` or, with `fidelities`, as `g(x, z)`.
+        bounds: A `Range`, a `Choice` or a `(low, high)` pair for each parameter.
+        fidelities: The same for the fidelities. The target is the top of every range.
+        cost: The price of a query, from its fidelities: positive, and highest at the target.
+        minimize: Seek the lowest value. Rewards and agents then see the value negated.
+        maximum, minimum: The function's extremes at the target fidelity. The one that is sought
+            turns on regret, and a failed evaluation counts as the other.
     """
 
     def __init__(
         self,
         function: Callable[..., Any],
-        bounds: Iterable[Range | Sequence[float]],
+        bounds: Bounds,
         *,
-        fidelities: Iterable[Range | Sequence[float]] = (),
-        cost: Callable[[Array], Any] | None = None,
+        fidelities: Bounds = (),
+        cost: Callable[..., Any] | None = None,
+        minimize: bool = False,
         maximum: float | None = None,
         minimum: float | None = None,
     ) -> None:
         if not callable(function):
             raise checks.refusal("function", function, "callable")
         self.function = function
-        self.bounds = Coordinates("bounds", bounds)
-        self.fidelities = Coordinates("fidelities", fidelities)
+        self.bounds = SearchSpace("bounds", bounds)
+        self.fidelities = SearchSpace("fidelities", fidelities, "z")
         self.cost = cost
-        self.maximum = None if maximum is None else checks.number("maximum", maximum)
-        self.minimum = None if minimum is None else checks.number("minimum", minimum)
+        self.minimize = checks.flag("minimize", minimize)
+        self.maximum, self.minimum = _extreme("maximum", maximum), _extreme("minimum", minimum)
         if not self.bounds:
             raise checks.refusal("bounds", bounds, "at least one (low, high) pair or Range")
-        if self.fidelities and not callable(cost):
-            raise checks.refusal("cost", cost, "a function of z when there are fidelities")
-        if cost is not None and not self.fidelities:
-            raise SettingError("cost needs fidelities, the ranges of the z that it prices")
         if self.maximum is not None and self.minimum is not None and self.minimum > self.maximum:
             raise checks.refusal("minimum", minimum, f"at most the maximum, {maximum}")
-
-    def evaluate(self, x: Array, z: Array | None = None) -> float:
-        """The value at x, at the target fidelity unless z is given. NaN if the evaluation fails."""
-        arguments = [np.array(x, dtype=np.float64)]  # Copies: the function may change them.
         if self.fidelities:
-            arguments.append(np.array(self.fidelities.high if z is None else z, dtype=np.float64))
-        value = as_number("the objective", self.function(*arguments))
-        # Observations are bounded by the float32 maximum, so anything past it has overflowed.
-        return value if abs(value) <= LARGEST_VALUE else np.nan
+            self._check_fidelities()
+        elif cost is not None:
+            raise SettingError("cost needs fidelities, the ranges of the z that it prices")
+        if self.bounds.names:
+            self._check_names([*self.bounds.names, *(self.fidelities.names or ())])
+
+    def evaluate(self, x: Any, z: Any = None) -> float:
+        """The function's value, at the target fidelity unless z is given. NaN if it fails.
+
+        x and z are dicts, or else arrays of the search space's numbers.
+        """
+        arguments = [_as_given(self.bounds, x)]
+        if self.fidelities:
+            arguments.append(_as_given(self.fidelities, self.fidelities.high if z is None else z))
+        if self.bounds.names:
+            result = self.function(**{k: v for part in arguments for k, v in part.items()})
+        else:
+            result = self.function(*arguments)
+        value = as_number("the objective", result)
+        return value if math.isfinite(value) else math.nan
 
     def __repr__(self) -> str:
         name = getattr(self.function, "__name__", type(self.function).__name__)
-        return f"Problem({name}, dim={len(self.bounds)})"
+        space = ", ".join(self.bounds.names) if self.bounds.names else f"dim={len(self.bounds)}"
+        return f"Problem({name}, {space}{', minimize=True' * self.minimize})"
+
+    def _check_fidelities(self) -> None:
+        fidelities = self.fidelities
+        if not callable(self.cost):
+            raise checks.refusal("cost", self.cost, "a function of z when there are fidelities")
+        if (fidelities.names is None) != (self.bounds.names is None):
+            raise SettingError("bounds and fidelities must both be dicts, or both be lists")
+        for axis in fidelities.categories:
+            raise SettingError(
+                f"the fidelity {fidelities.labels[axis]} must be a Choice with ordered=True, whose "
+                "last value is the target"
+            )
+        if fidelities.names:
+            _check_takes("cost", self.cost, list(fidelities.names))
+
+    def _check_names(self, names: list[str]) -> None:
+        taken = RESULT_COLUMNS | ({"cost"} if self.fidelities else set())
+        for name in names:
+            if name in taken:
+                raise SettingError(f"rename the parameter {name!r}: results have such a column")
+            if names.count(name) > 1:
+                raise SettingError(f"{name!r} is both in bounds and in fidelities")
+        _check_takes("function", self.function, names)
 
 
 def as_number(source: str, result: Any) -> float:
     """The one number in what a user's function returned."""
     if isinstance(result, float):
         return float(result)
-    array = np.asarray(result)
-    if array.size != 1 or array.dtype.kind not in "biuf":
-        raise ObjectiveError(f"{source} must return one real number, got {result!r}")
-    return float(array.item())
+    number = as_python(result)
+    while isinstance(number, list | tuple) and len(number) == 1:
+        number = as_python(number[0])
+    if not isinstance(number, Real):
+        kind = type(result).__name__
+        raise ObjectiveError(
+            f"{source} must return one real number, got the {kind} {reprlib.repr(result)}"
+        )
+    return float(number) if checks.is_finite(number) else math.nan
+
+
+def as_python(result: Any) -> Any:
+    """Arrays and tensors as numbers and lists, with NaN for what is masked."""
+    if isinstance(result, np.ndarray) and np.ma.is_masked(result):
+        return np.ma.filled(result.astype(float), math.nan).tolist()
+    return result.tolist() if hasattr(result, "tolist") else result
+
+
+def _as_given(space: SearchSpace, point: Any) -> Any:
+    if not isinstance(point, np.ndarray):
+        point = space.numbers(point) if isinstance(point, Mapping) else np.array(point, float)
+    return space.natural(point)
+
+
+def _extreme(name: str, value: float | None) -> float | None:
+    return None if value is None else checks.number(name, value, -LARGEST_VALUE, LARGEST_VALUE)
+
+
+def _check_takes(keyword: str, function: Callable[..., Any], names: list[str]) -> None:
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Some compiled functions show none.
+        return
+    try:
+        signature.bind_partial(**dict.fromkeys(names))  # Names a stray one before a missing one.
+        signature.bind(**dict.fromkeys(names))
+    except TypeError as error:
+        raise SettingError(f"{keyword} must take the keywords {names}, but: {error}") from None

@@ -1,26 +1,30 @@
-"""Ranges in a problem's own units, and the map between them and the action's [-1, 1]."""
+"""The values that one parameter may take.
+
+A `SearchSpace` computes with each value's number: itself in a range, its index in a choice.
+"""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import KW_ONLY, dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from banditarium import checks
-from banditarium.arrays import Array
 from banditarium.errors import SettingError
 
-MAX_DIMENSIONS = 1_000
+MAX_OPTIONS = 1_000
 
 
 @dataclass(frozen=True)
 class Range:
-    """The values that one coordinate may take, both ends included.
+    """The numbers from `low` to `high`, both included.
 
     Args:
         log: Spread the values evenly in their logarithm.
         integer: Allow whole numbers only.
+        step: Allow low, low + step, ... only. `high` is lowered to the last of these.
     """
 
     low: float
@@ -28,6 +32,7 @@ class Range:
     _: KW_ONLY
     log: bool = False
     integer: bool = False
+    step: float | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -40,78 +45,89 @@ class Range:
             raise self._refusal("positive for a log range")
         if checks.flag("integer", self.integer) and not all(end.is_integer() for end in ends):
             raise self._refusal("whole numbers for an integer range")
+        if self.step is not None:
+            self._end_on_a_step()
+
+    @property
+    def spacing(self) -> float:
+        """Between neighbouring values; 0 if there is no gap."""
+        return self.step or float(self.integer)
+
+    def value(self, number: float) -> Any:
+        if self.integer:
+            return int(number)
+        if self.step is None or number == self.high:
+            return number
+        return self._after(round((number - self.low) / self.step))
+
+    def number(self, name: str, value: Any) -> float:
+        number = checks.number(name, value, self.low, self.high)
+        if self.spacing and abs(math.remainder((number - self.low) / self.spacing, 1)) > 1e-6:
+            raise checks.refusal(name, value, f"{self.low} plus a multiple of {self.spacing:g}")
+        return number
+
+    def _end_on_a_step(self) -> None:
+        step = (checks.integer if self.integer else checks.positive)("step", self.step)
+        steps = (self.high - self.low) / step * (1 + 1e-12)  # So that 0.3 / 0.1 is 3.
+        if self.log or not 1 <= steps < 2**53:
+            wanted = "None in a log range" if self.log else "a step within the range"
+            raise checks.refusal("step", self.step, wanted)
+        if steps % 1 > 1e-11 * steps:
+            object.__setattr__(self, "high", self._after(int(steps)))
+
+    def _after(self, steps: int) -> float:
+        """In decimals, so that three steps of 0.1 make 0.3."""
+        return float(Decimal(str(self.low)) + steps * Decimal(str(self.step)))
 
     def _refusal(self, wanted: str) -> SettingError:
         return checks.refusal("bounds", (self.low, self.high), wanted)
 
-    def decode(self, coordinate: Array) -> Array:
-        """From [-1, 1] to natural units. The ends map exactly to `low` and `high`."""
-        share = (coordinate + 1) / 2
-        if self.log:
-            value = self.low ** (1 - share) * self.high**share
-        elif self.integer:  # Every whole number gets an equal share of the interval.
-            value = _between(self.low - 0.5, self.high + 0.5, share)
-        else:
-            value = _between(self.low, self.high, share)
-        value = np.rint(value) if self.integer else value
-        return np.minimum(np.maximum(value, self.low), self.high)
 
-    def encode(self, value: Array) -> Array:
-        """From natural units to [-1, 1]."""
-        share: Array = (value - self.low) / (self.high - self.low)
-        if self.log:
-            share = np.log(value / self.low) / math.log(self.high / self.low)
-        return 2 * share - 1
+@dataclass(frozen=True)
+class Choice:
+    """One of some objects. A `Problem` checks them, since it can name the parameter.
 
+    Args:
+        ordered: Whether neighbours in the list are alike, as batch sizes are.
+    """
 
-class Coordinates:
-    """Several ranges side by side. Its methods take one point or a stack of them."""
+    options: Any
+    _: KW_ONLY
+    ordered: bool = False
 
-    def __init__(self, name: str, bounds: Iterable[Any]) -> None:
-        try:
-            self.ranges = tuple(
-                entry if isinstance(entry, Range) else Range(*entry) for entry in bounds
-            )
-        except TypeError:
-            raise checks.refusal(name, bounds, "a list of (low, high) pairs or Ranges") from None
-        except SettingError as error:
-            raise SettingError(name + str(error).removeprefix("bounds")) from None
-        checks.integer(f"the number of {name}", len(self), low=0, high=MAX_DIMENSIONS)
-        self.low = np.array([entry.low for entry in self.ranges], dtype=np.float64)
-        self.high = np.array([entry.high for entry in self.ranges], dtype=np.float64)
-        # Plain ranges decode in one array operation; the others decode themselves.
-        self._special = [(i, r) for i, r in enumerate(self.ranges) if r.log or r.integer]
-        self._rounded = [(i, r) for i, r in self._special if r.integer]
+    low, spacing, log = 0, 1.0, False
 
-    def __len__(self) -> int:
-        return len(self.ranges)
-
-    def __repr__(self) -> str:
-        return repr(list(self.ranges))
+    def __post_init__(self) -> None:
+        checks.flag("ordered", self.ordered)
+        if isinstance(self.options, np.ndarray):
+            object.__setattr__(self, "options", self.options.tolist())
+        if isinstance(self.options, Iterable) and not isinstance(self.options, str | bytes | Set):
+            # One past the limit is enough to refuse, and an iterator may have no end.
+            first = zip(self.options, range(MAX_OPTIONS + 1), strict=False)
+            object.__setattr__(self, "options", tuple(option for option, _ in first))
 
     @property
-    def rounds(self) -> bool:
-        """Whether `snap` can move a point."""
-        return bool(self._rounded)
+    def high(self) -> int:
+        return len(self.options) - 1
 
-    def decode(self, points: Array) -> Array:
-        values = _between(self.low, self.high, (points + 1) / 2)
-        values = np.minimum(np.maximum(values, self.low), self.high)
-        for axis, entry in self._special:
-            values[..., axis] = entry.decode(points[..., axis])
-        return values
+    def value(self, number: float) -> Any:
+        return self.options[int(number)]
 
-    def encode(self, values: Array) -> Array:
-        columns = [entry.encode(values[..., axis]) for axis, entry in enumerate(self.ranges)]
-        return np.stack(columns, axis=-1).clip(-1, 1)
+    def number(self, name: str, value: Any) -> float:
+        for index, option in enumerate(self.options):
+            if _are_equal(option, value):
+                return index
+        raise checks.refusal(name, value, f"one of {list(self.options)}")
 
-    def snap(self, points: Array) -> Array:
-        """A copy with each integer coordinate moved to the value that it decodes to."""
-        snapped = np.array(points, dtype=np.float64)
-        for axis, entry in self._rounded:
-            snapped[..., axis] = entry.encode(entry.decode(snapped[..., axis]))
-        return snapped
+    def check(self, name: str) -> None:
+        if not isinstance(self.options, tuple) or not 1 <= len(self.options) <= MAX_OPTIONS:
+            raise checks.refusal(name, self.options, f"a list of 1 to {MAX_OPTIONS:,} choices")
+        for index, option in enumerate(self.options):
+            if self.number(name, option) != index:
+                raise SettingError(f"{name} must have different choices, got {option!r} twice")
 
 
-def _between(low: float | Array, high: float | Array, share: Array) -> Array:
-    return low * (1 - share) + high * share
+def _are_equal(a: Any, b: Any) -> bool:
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return np.array_equal(a, b)
+    return a is b or bool(a == b)

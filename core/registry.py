@@ -11,6 +11,7 @@ ENVIRONMENTS = {
     "MultiFidelityBandit-v0": "multi_fidelity:MultiFidelityBandit",
     "SupernovaBandit-v0": "supernova:SupernovaBandit",
     "MultiWorkerBandit-v0": "multi_worker:MultiWorkerBandit",
+    "MultiFidelityWorkerBandit-v0": "multi_worker:MultiFidelityWorkerBandit",
     "AdversarialGameBandit-v0": "adversarial:AdversarialGameBandit",
     "RoutingGameBandit-v0": "routing:RoutingGameBandit",
 }

@@ -5,10 +5,10 @@ import reprlib
 
 import numpy as np
 from gymnasium.spaces import Box
+from numpy.typing import ArrayLike
 
-from banditarium.arrays import Action, Array
+from banditarium.arrays import LARGEST_VALUE, Action, Array
 from banditarium.errors import ActionError
-from banditarium.problem import LARGEST_VALUE
 
 
 def box_actions(size: int) -> Box:
@@ -44,3 +44,11 @@ def checked_point(action: Action, size: int) -> Array:
     if point.shape != (size,) or not np.abs(point).max() <= 1:
         raise ActionError(f"action {action!r} is not in Box(-1, 1, ({size},))")
     return point
+
+
+def clipped(name: str, coordinates: ArrayLike, size: int) -> Array:
+    """A flat copy within [-1, 1]."""
+    flat = np.asarray(coordinates, dtype=np.float64).reshape(-1)
+    if flat.size != size or np.isnan(flat).any():
+        raise ActionError(f"a {name} must be {size} numbers, got {coordinates!r}")
+    return np.minimum(np.maximum(flat, -1.0), 1.0)

@@ -8,7 +8,6 @@ from banditarium.envs.games.continuous import ContinuousGame
 from banditarium.envs.games.env import GameEnv
 from banditarium.envs.games.game import Game
 from banditarium.envs.games.matrix import MatrixGame
-from banditarium.errors import SettingError
 
 
 class AdversarialGameBandit(GameEnv):
@@ -26,11 +25,14 @@ class AdversarialGameBandit(GameEnv):
             the player's payoff, or both players'.
         opponent: "adaptive", which plays what would have hurt most so far; "uniform"; a list of
             probabilities; a sequence of moves; or an `Agent`.
+        noise: A standard deviation: 1 in a named game, and none in your own.
         feedback: "bandit" or "full".
         n_arms: Each player's number of actions in a GP sample; 30 by default.
         lengthscale: Of a GP sample, in actions; by default a fifth of their number.
         bounds: The ranges of a, if `payoffs` is a function; by default one, (-1, 1).
         opponent_bounds: The ranges of b; by default the same.
+        grid_points: Among how many actions the best in hindsight is sought, at a call of the
+            function each: 129 on a line, else 512.
         randomize: Shuffle the rows and columns of given matrices at each reset.
     """
 
@@ -41,31 +43,29 @@ class AdversarialGameBandit(GameEnv):
         payoffs: Any = "gp-sample",
         *,
         opponent: Any = "adaptive",
-        noise: float = 1.0,
+        noise: float | None = None,
         horizon: int = 200,
         feedback: str = "bandit",
         n_arms: int | None = None,
         lengthscale: float | None = None,
         bounds: Iterable[Any] | None = None,
         opponent_bounds: Iterable[Any] | None = None,
+        grid_points: int | None = None,
         randomize: bool = False,
         instance_seed: int | None = None,
         render_mode: str | None = None,
     ) -> None:
-        noise = checks.noise(noise)
+        is_ours = isinstance(payoffs, str)
+        noise = checks.noise(float(is_ours) if noise is None else noise)
         game: Game
         if callable(payoffs):
-            _refuse(
-                "a function", n_arms=n_arms, lengthscale=lengthscale, randomize=randomize or None
+            for_matrices = {"n_arms": n_arms, "lengthscale": lengthscale}
+            checks.unused("on a payoff function", **for_matrices, randomize=randomize or None)
+            game = ContinuousGame(
+                payoffs, bounds, opponent_bounds, noise, horizon, feedback, grid_points
             )
-            game = ContinuousGame(payoffs, bounds, opponent_bounds, noise, horizon, feedback)
         else:
-            _refuse("a matrix", bounds=bounds, opponent_bounds=opponent_bounds)
+            for_functions = {"bounds": bounds, "opponent_bounds": opponent_bounds}
+            checks.unused("on a matrix", **for_functions, grid_points=grid_points)
             game = MatrixGame(payoffs, n_arms, lengthscale, noise, horizon, feedback, randomize)
         super().__init__(game, opponent, instance_seed, render_mode)
-
-
-def _refuse(kind: str, **keywords: Any) -> None:
-    for name, value in keywords.items():
-        if value is not None:
-            raise SettingError(f"{name}={value!r} does not apply when payoffs is {kind}")

@@ -7,12 +7,11 @@ from gymnasium.spaces import Dict, Discrete
 from numpy.typing import ArrayLike
 
 from banditarium import checks, spaces
-from banditarium.arrays import Action, Array, Info, Observation
+from banditarium.arrays import LARGEST_VALUE, Action, Array, Info, Observation
 from banditarium.envs.base import BanditEnv, Step, checked_horizon
 from banditarium.errors import SettingError
-from banditarium.problem import LARGEST_VALUE
-from banditarium.ranges import MAX_DIMENSIONS
-from banditarium.tasks import ContextTask
+from banditarium.search_space import MAX_DIMENSIONS
+from banditarium.tasks import Arms, Encoding, Feedback, Schedule, Task
 
 MAX_ARMS = 10_000
 
@@ -41,6 +40,10 @@ class LabelledRounds:
         checks.number("contexts", float(np.abs(self._contexts).max()), high=LARGEST_VALUE)
         if np.asarray(labels).shape != (len(self._contexts),):
             raise checks.refusal("labels", labels, f"one for each of {len(self._contexts)} rows")
+        import pandas as pd  # It knows every library's way to mark a missing value.
+
+        for row in np.flatnonzero(pd.isna(np.asarray(labels, dtype=object)))[:1]:
+            raise SettingError(f"labels has no value in row {row}, counted from 0: drop that row")
         self.classes, self._labels = np.unique(np.asarray(labels), return_inverse=True)
         self.n_arms = checks.integer(
             "the number of distinct labels", len(self.classes), 2, MAX_ARMS
@@ -78,7 +81,6 @@ class ContextualBandit(BanditEnv):
     """
 
     scene = "arms:ArmsScene"
-    task: ContextTask
 
     def __init__(
         self,
@@ -109,18 +111,19 @@ class ContextualBandit(BanditEnv):
             )
         self.randomize = checks.flag("randomize", randomize)
         is_binary = isinstance(rounds, LabelledRounds) and not self.noise
+        fields = Dict(context=spaces.numbers(rounds.dim), played_context=spaces.numbers(rounds.dim))
         self._set_task(
-            ContextTask(
-                action_space=Discrete(rounds.n_arms),
-                observation_space=Dict(
-                    context=spaces.numbers(rounds.dim), played_context=spaces.numbers(rounds.dim)
+            Task(
+                family="contextual",
+                encoding=Encoding(Discrete(rounds.n_arms), fields),
+                arms=Arms(rounds.n_arms),
+                schedule=Schedule(horizon=checked_horizon(horizon)),
+                feedback=Feedback(
+                    context_dim=rounds.dim,
+                    noise=None if is_binary else self.noise,
+                    reward_family="bernoulli" if is_binary else "gaussian",
+                    reward_range=(0.0, 1.0) if isinstance(rounds, LabelledRounds) else None,
                 ),
-                n_arms=rounds.n_arms,
-                dim=rounds.dim,
-                horizon=checked_horizon(horizon),
-                noise=None if is_binary else self.noise,
-                reward_family="bernoulli" if is_binary else "gaussian",
-                reward_range=(0.0, 1.0) if isinstance(rounds, LabelledRounds) else None,
             )
         )
 

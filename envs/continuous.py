@@ -6,20 +6,20 @@ from gymnasium.spaces import Dict, MultiBinary
 from banditarium import spaces
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import Step, checked_horizon
-from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, describe, observe
+from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValue, observe
 from banditarium.envs.problems.source import ProblemSource
 from banditarium.envs.scoreboard import Outcome
 from banditarium.problem import Problem
-from banditarium.tasks import BoxTask
+from banditarium.tasks import Schedule
 
 
 class ContinuousBandit(ObjectiveEnv):
-    """Maximise a noisy function over a box, one query a step.
+    """Optimise a noisy function over a search space, one query a step.
 
     Action: a point in `Box(-1, 1, (d,))`.
     Observation: `value`, `failed` and `budget_left`.
-    Reward: the noisy value.
-    Info: `x`, `true_value`, `failed`, `best_value`, `best_point` and, where the maximum is known,
+    Reward: the noisy value, negated if the problem is to minimise.
+    Info: `x`, `true_value`, `failed`, `best_value`, `best_point` and, where the optimum is known,
     `simple_regret` and `cumulative_regret`.
 
     Args:
@@ -46,17 +46,11 @@ class ContinuousBandit(ObjectiveEnv):
         source = ProblemSource(problem, noise, randomize, dim, None)
         super().__init__(source, instance_seed, render_mode)
         self.horizon = checked_horizon(horizon)
-        self._set_task(
-            BoxTask(
-                action_space=spaces.box_actions(len(source.bounds)),
-                observation_space=Dict(
-                    value=spaces.numbers(), failed=MultiBinary(1), budget_left=spaces.fraction()
-                ),
-                dim=len(source.bounds),
-                horizon=self.horizon,
-                bounds=source.bounds,
-                prior=source.prior,
-            )
+        fields = Dict(value=spaces.numbers(), failed=MultiBinary(1), budget_left=spaces.fraction())
+        self._set_search_task(
+            family="continuous",
+            encoding=OneValue(spaces.box_actions(len(source.bounds)), fields, "budget_left"),
+            schedule=Schedule(horizon=self.horizon),
         )
 
     def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
@@ -65,12 +59,12 @@ class ContinuousBandit(ObjectiveEnv):
         return self._report(self._centre(), NO_OUTCOME)
 
     def _step(self, action: Action) -> Step:
-        x = self.task.bounds.decode(spaces.checked_point(action, self.task.dim))
-        outcome = self._scoreboard.record(x, self.problem.evaluate(x))
+        x = self.locate(spaces.checked_point(action, self.task.dim))
+        outcome = self.scoreboard.record(x, self.problem.evaluate(x))
         self._queries += 1
         obs, info = self._report(x, outcome)
         return obs, outcome.value, self._queries == self.horizon, False, info
 
     def _report(self, x: Array, outcome: Outcome) -> tuple[Observation, Info]:
         obs = observe(outcome, 1 - self._queries / self.horizon)
-        return obs, describe(x, outcome) | self._scoreboard.info()
+        return obs, self._describe(x, outcome) | self.scoreboard.info()

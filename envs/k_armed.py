@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import BanditEnv, Step, instance_stream
-from banditarium.envs.problems.arms import Arms, MeansRule
+from banditarium.envs.problems.arms import ArmProblem, MeansRule
 from banditarium.envs.testbed import Testbed
 from banditarium.spaces import checked_arm
-from banditarium.tasks import ArmTask
+from banditarium.tasks import Arms, Encoding, Feedback, Schedule, Task
 
 
 class KArmedBandit(BanditEnv):
@@ -30,14 +30,13 @@ class KArmedBandit(BanditEnv):
             draws them. By default drawn at each reset, from N(0, 1) for Gaussian rewards,
             U(0, 1) for Bernoulli and Gamma(2, 1) for Poisson.
         rewards: "gaussian", "bernoulli", "poisson", or a frozen SciPy distribution for each arm.
-        noise: The standard deviation of Gaussian rewards.
+        noise: The standard deviation of Gaussian rewards; 1 by default.
         horizon: The number of rounds: 1,000, or the rows of a table.
         drift: The standard deviation of each mean's random step after every round.
-        randomize: Shuffle given arms at each reset.
+        randomize: Shuffle the arms at each reset.
     """
 
     scene = "arms:ArmsScene"
-    task: ArmTask
 
     def __init__(
         self,
@@ -45,7 +44,7 @@ class KArmedBandit(BanditEnv):
         *,
         means: ArrayLike | MeansRule | None = None,
         rewards: str | Sequence[Any] = "gaussian",
-        noise: float = 1.0,
+        noise: float | None = None,
         horizon: int | None = None,
         drift: float = 0.0,
         randomize: bool = False,
@@ -53,16 +52,18 @@ class KArmedBandit(BanditEnv):
         render_mode: str | None = None,
     ) -> None:
         super().__init__(instance_seed, render_mode)
-        self.arms = arms = Arms(n_arms, means, rewards, noise, horizon, drift, randomize)
+        self.arms = arms = ArmProblem(n_arms, means, rewards, noise, horizon, drift, randomize)
         self._set_task(
-            ArmTask(
-                action_space=Discrete(arms.n_arms),
-                observation_space=Discrete(1),
-                n_arms=arms.n_arms,
-                horizon=arms.horizon,
-                reward_family=arms.rewards.name,
-                reward_range=arms.rewards.reward_range,
-                noise=arms.rewards.noise,
+            Task(
+                family="K-armed",
+                encoding=Encoding(Discrete(arms.n_arms), Discrete(1)),
+                arms=Arms(arms.n_arms),
+                schedule=Schedule(horizon=arms.horizon),
+                feedback=Feedback(
+                    reward_family=arms.rewards.name,
+                    reward_range=arms.rewards.reward_range,
+                    noise=arms.rewards.noise,
+                ),
             )
         )
 

@@ -17,6 +17,7 @@ from banditarium.envs.k_armed import AdBandit, KArmedBandit
 from banditarium.envs.smooth import SmoothKArmedBandit
 from banditarium.envs.testbed import Testbed
 from banditarium.errors import ActionError, EpisodeError
+from banditarium.tasks import Arms
 
 MAX_CELLS = 10**8
 
@@ -48,14 +49,8 @@ class KArmedVectorEnv(VectorEnv[Observation, Action, Any]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         # Features are left out: only agents that ignore them can play a batch.
-        self.task = replace(
-            self._single.task,
-            runs=(self.num_envs,),
-            dim=0,
-            features=None,
-            natural_features=None,
-            prior=None,
-        )
+        arms = Arms(self._arms.n_arms)
+        self.task = replace(self._single.task, runs=(self.num_envs,), arms=arms, prior=None)
         self._testbed: Testbed | None = None
 
     @property
@@ -66,6 +61,9 @@ class KArmedVectorEnv(VectorEnv[Observation, Action, Any]):
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
+        if not np.all(mask := (options or {}).get("reset_mask", True)):
+            wanted = "all True, since the runs go in step; vectorization_mode='sync' can reset some"
+            raise checks.refusal("reset_mask", mask, wanted)
         seeds = self._seeds(seed)
         super().reset(seed=None if seed is None else seeds[0])
         self._testbed = Testbed(

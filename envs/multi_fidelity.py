@@ -1,6 +1,7 @@
 """MultiFidelityBandit-v0"""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from gymnasium.spaces import Dict, MultiBinary
@@ -8,20 +9,19 @@ from gymnasium.spaces import Dict, MultiBinary
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import MAX_HORIZON, Step
-from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, describe, observe
+from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValue, observe
 from banditarium.envs.problems.source import ProblemSource
-from banditarium.envs.scoreboard import Outcome
-from banditarium.errors import ObjectiveError, SettingError
+from banditarium.envs.scoreboard import Outcome, shown
 from banditarium.problem import Problem
-from banditarium.tasks import FidelityTask
-from banditarium.tasks.fidelity import COST_TOLERANCE, price_of
+from banditarium.tasks import Fidelity
+from banditarium.tasks.fidelity import COST_TOLERANCE
 
 DEFAULT_TARGET_QUERIES = 30
-QUERIES_PER_TARGET_QUERY = 100
+QUERIES_PER_TARGET_QUERY = 100  # So that an episode of nearly free queries ends too.
 
 
 class MultiFidelityBandit(ObjectiveEnv):
-    """Maximise an expensive function within a budget, helped by cheap approximations of it.
+    """Optimise an expensive function within a budget, helped by cheap approximations of it.
 
     Action: a point, then a fidelity, in `Box(-1, 1, (d + p,))`. The target fidelity is all ones.
     Observation: `value`, `failed`, `budget_left` and `queries_left`.
@@ -41,7 +41,6 @@ class MultiFidelityBandit(ObjectiveEnv):
     """
 
     scene = "objective:FidelityScene"
-    task: FidelityTask
 
     def __init__(
         self,
@@ -58,83 +57,68 @@ class MultiFidelityBandit(ObjectiveEnv):
     ) -> None:
         source = ProblemSource(problem, noise, randomize, dim, fidelity_lengthscale)
         super().__init__(source, instance_seed, render_mode)
-        if source.cost is None:
-            raise checks.refusal("problem", problem, "one that has fidelities")
-        try:
-            self._set_task(_task(source, budget, max_queries))
-        except ObjectiveError as error:
-            raise SettingError(str(error)) from None
+        self._fidelity = fidelity = _with_budget(source.fidelity(), budget, max_queries)
+        self._budget, self._max_queries = fidelity.budget or 0.0, fidelity.max_queries or 0
+        fields = Dict(
+            value=spaces.numbers(),
+            failed=MultiBinary(1),
+            budget_left=spaces.fraction(),
+            queries_left=spaces.fraction(),
+        )
+        actions = spaces.box_actions(len(source.bounds) + len(fidelity.ranges))
+        self._set_search_task(
+            family="multi-fidelity",
+            encoding=OneValue(actions, fields, "queries_left"),
+            fidelity=fidelity,
+            axis="spent",
+        )
 
     def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
         self._draw_problem(instance_rng)
         self._spent, self._queries = 0.0, 0
-        return self._report(self._centre(), self.task.fidelities.low.copy(), NO_OUTCOME, False, 0.0)
+        return self._report(self._centre(), self._fidelity.ranges.low, NO_OUTCOME, False, 0.0)
 
     def _step(self, action: Action) -> Step:
-        task = self.task
+        task, part = self.task, self._fidelity
         coordinates = spaces.checked_point(action, task.dim + task.fidelity_dim)
-        fidelity = task.snap_fidelity(coordinates[task.dim :])
-        x, z = task.bounds.decode(coordinates[: task.dim]), task.fidelities.decode(fidelity)
+        fidelity = part.snap(coordinates[task.dim :])
+        x, z = self.locate(coordinates[: task.dim]), part.ranges.decode(fidelity)
         at_target = bool(fidelity.min() == 1)
-        cost = task.cost(None if at_target else fidelity)
-        truth = self.problem.evaluate(x, z)
-        outcome = self._scoreboard.record(x, truth, at_target, cost / task.cost())
+        cost = part.target_cost if at_target else part.cost_at(z)
+        returned = self.problem.evaluate(x, z)
+        share = cost / part.target_cost
+        outcome = self.scoreboard.record(x, returned, at_target, share, z=z, cost=cost)
         self._spent += cost
         self._queries += 1
-        reward = self._scoreboard.credit(outcome) if at_target else 0.0
-        done = self._queries == task.max_queries or not _affords(
-            task.budget, self._spent + task.cost()
-        )
+        reward = self.scoreboard.credit(outcome) if at_target else 0.0
+        can_go_on = _affords(self._budget, self._spent + part.target_cost)
         obs, info = self._report(x, z, outcome, at_target, cost)
-        return obs, reward, done, False, info
+        return obs, reward, self._queries == self._max_queries or not can_go_on, False, info
 
     def _report(
         self, x: Array, z: Array, outcome: Outcome, at_target: bool, cost: float
     ) -> tuple[Observation, Info]:
-        spent = min(self._spent, self.task.budget)  # The sum can pass the budget by rounding.
-        obs = observe(outcome, 1 - spent / self.task.budget)
-        obs["queries_left"] = np.array([1 - self._queries / self.task.max_queries])
-        info = describe(x, outcome) | {"z": z, "at_target": at_target, "cost": cost, "spent": spent}
-        return obs, info | self._scoreboard.info(cumulative=self.problem.minimum is not None)
+        spent = min(self._spent, self._budget)  # The sum can pass the budget by rounding.
+        obs = observe(outcome, 1 - spent / self._budget)
+        obs["queries_left"] = np.array([1 - self._queries / self._max_queries])
+        info = self._describe(x, outcome)
+        info |= {"z": shown(self._fidelity.ranges, z), "at_target": at_target}
+        info |= {"cost": cost, "spent": spent}
+        return obs, info | self.scoreboard.info(cumulative=self.scoreboard.floor is not None)
 
 
 def _affords(budget: float, total: float) -> bool:
     return total <= budget * (1 + COST_TOLERANCE)
 
 
-def _task(source: ProblemSource, budget: float | None, max_queries: int | None) -> FidelityTask:
-    assert source.cost is not None
-    target_cost = price_of(source.cost, source.fidelities.high)
+def _with_budget(fidelity: Fidelity, budget: float | None, max_queries: int | None) -> Fidelity:
+    target_cost = fidelity.target_cost
     if budget is None:
         budget = DEFAULT_TARGET_QUERIES * target_cost
     if not _affords(checks.positive("budget", budget, MAX_HORIZON * target_cost), target_cost):
         raise checks.refusal("budget", budget, f"enough for one target query, {target_cost}")
     if max_queries is None:
-        max_queries = QUERIES_PER_TARGET_QUERY * math.floor(
-            budget * (1 + COST_TOLERANCE) / target_cost
-        )
-    dim, fidelity_dim = len(source.bounds), len(source.fidelities)
-    task = FidelityTask(
-        action_space=spaces.box_actions(dim + fidelity_dim),
-        observation_space=Dict(
-            value=spaces.numbers(),
-            failed=MultiBinary(1),
-            budget_left=spaces.fraction(),
-            queries_left=spaces.fraction(),
-        ),
-        dim=dim,
-        fidelity_dim=fidelity_dim,
-        budget=float(budget),
-        max_queries=checks.integer("max_queries", max_queries),
-        bounds=source.bounds,
-        fidelities=source.fidelities,
-        natural_cost=source.cost,
-        prior=source.prior,
-        fidelity_kernel=source.fidelity_kernel,
-    )
-    # Probed now, so that a bad cost function fails before any budget is spent.
-    for level in (-1.0, 0.0):
-        task.cost(np.full(fidelity_dim, level))
-        for probe in np.where(np.eye(fidelity_dim), level, 1.0):
-            task.cost(probe)
-    return task
+        target_queries = math.floor(budget * (1 + COST_TOLERANCE) / target_cost)
+        max_queries = QUERIES_PER_TARGET_QUERY * target_queries
+    max_queries = checks.integer("max_queries", max_queries)
+    return replace(fidelity, budget=float(budget), max_queries=max_queries)

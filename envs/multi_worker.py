@@ -1,50 +1,55 @@
-"""MultiWorkerBandit-v0"""
+"""MultiWorkerBandit-v0 and MultiFidelityWorkerBandit-v0"""
 
 import math
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Dict, Discrete, MultiBinary
 
 from banditarium import checks, pools, spaces
-from banditarium.arrays import Action, Array, Info, Observation
-from banditarium.envs.base import Step
+from banditarium.arrays import Action, Array, Info, Observation, Point
+from banditarium.envs.base import Step, checked_horizon
 from banditarium.envs.objective import ObjectiveEnv
 from banditarium.envs.problems.source import ProblemSource
-from banditarium.envs.workers.crew import Crew, Finished
+from banditarium.envs.scoreboard import shown
+from banditarium.envs.workers.base import Finished, Job, Workers
 from banditarium.envs.workers.durations import Durations
+from banditarium.envs.workers.encoding import WorkerSlots
 from banditarium.envs.workers.executors import OwnProcesses, UsersExecutor
-from banditarium.envs.workers.real import RealCrew
-from banditarium.envs.workers.simulated import SimulatedCrew
+from banditarium.envs.workers.first_jobs import FirstJobs
+from banditarium.envs.workers.real import RealWorkers
+from banditarium.envs.workers.simulated import SimulatedWorkers
 from banditarium.errors import ObjectiveError
 from banditarium.problem import Problem
-from banditarium.tasks import WorkerTask
+from banditarium.tasks import Fidelity, Schedule
 
 MAX_WORKERS = 100_000
 MAX_TIME = 1e10
-FIRST_JOBS = 8  # If this many raise before any succeeds, the objective is broken, not unlucky.
+DEFAULT_TIME = 30
 
 
 class MultiWorkerBandit(ObjectiveEnv):
-    """Maximise a function with several workers, whose jobs take uneven times, before a deadline.
+    """Optimise a function with several workers, whose jobs take uneven times.
 
     A step gives the idle worker a point. It returns at once while another worker is idle, and
     otherwise waits for the next job to end; for all jobs, if synchronous.
 
     Action: a point in `Box(-1, 1, (d,))`.
     Observation: `worker`, the idle one; for each worker `busy`, and `finished`, `failed` and
-    `value` for the job that this step brought back; all workers' `points`, flat; `time_left`.
+    `value` for the job that this step brought back; all workers' `points`, flat; with a
+    deadline `time_left`, and with a horizon `jobs_left`.
     Reward: the sum of the values brought back, each raised so that it beats 0.
     Info: `x`, `time`, when each worker's last job `ended_at`, `completed`, `failures` among those,
-    the latest `error`, `best_value`, `best_point` and, where the maximum is known, `simple_regret`
+    the latest `error`, `best_value`, `best_point` and, where the optimum is known, `simple_regret`
     and `cumulative_regret`.
 
     Args:
         problem: A name or a `Problem`. One with fidelities is evaluated at its target.
         noise: A standard deviation. By default a named problem's usual noise, else none.
-        durations: Of simulated jobs: "constant", "uniform", "half-normal", "exponential" or
-            "pareto", each with mean 1; a frozen SciPy distribution; or a function of the point.
-        time_budget: The deadline. Jobs unfinished by then count for nothing.
+        durations: Of simulated jobs: "exponential" by default, "constant", "uniform", "half-normal"
+            or "pareto", each with mean 1; a frozen SciPy distribution; or a function of the point.
+        time_budget: The deadline: 30, or none with a horizon. Jobs unfinished by then count for
+            nothing.
+        horizon: A number of jobs. The step that starts the last one waits for all of them.
         executor: For real workers, and a clock in seconds: "processes", or a function that returns
             a `concurrent.futures.Executor`, which we never shut down.
         job_timeout: A job that takes longer fails.
@@ -53,7 +58,6 @@ class MultiWorkerBandit(ObjectiveEnv):
     """
 
     scene = "objective:WorkersScene"
-    task: WorkerTask
 
     def __init__(
         self,
@@ -62,8 +66,9 @@ class MultiWorkerBandit(ObjectiveEnv):
         noise: float | None = None,
         workers: int = 4,
         synchronous: bool = False,
-        durations: Any = "exponential",
-        time_budget: float = 30,
+        durations: Any = None,
+        time_budget: float | None = None,
+        horizon: int | None = None,
         executor: pools.ExecutorSetting = None,
         job_timeout: float | None = None,
         randomize: bool = False,
@@ -74,108 +79,155 @@ class MultiWorkerBandit(ObjectiveEnv):
         source = ProblemSource(problem, noise, randomize, dim, None)
         super().__init__(source, instance_seed, render_mode)
         most = pools.MAX_PROCESSES if executor == "processes" else MAX_WORKERS
-        workers, dim = checks.integer("workers", workers, high=most), len(source.bounds)
-        deadline = checks.positive("time_budget", time_budget, MAX_TIME)
-        timeout = math.inf if job_timeout is None else checks.positive("job_timeout", job_timeout)
-        self._crew: Crew = SimulatedCrew(Durations(durations), deadline, timeout)
+        if time_budget is None and horizon is None:
+            time_budget = DEFAULT_TIME
+        deadline = _limit("time_budget", time_budget, MAX_TIME)
+        timeout = _limit("job_timeout", job_timeout, math.inf)
+        schedule = Schedule(
+            horizon=None if horizon is None else checked_horizon(horizon),
+            time_budget=None if time_budget is None else deadline,
+            workers=checks.integer("workers", workers, high=most),
+            synchronous=checks.flag("synchronous", synchronous),
+            delayed=True,
+        )
         self.is_real = pools.checked_executor(executor) is not None
+        self._workers: Workers
         if self.is_real:
-            executors = UsersExecutor(executor) if callable(executor) else OwnProcesses(workers)
-            self._crew = RealCrew(executors, deadline, timeout)
-        self._set_task(
-            WorkerTask(
-                action_space=spaces.box_actions(dim),
-                observation_space=Dict(
-                    worker=Discrete(workers),
-                    busy=MultiBinary(workers),
-                    finished=MultiBinary(workers),
-                    failed=MultiBinary(workers),
-                    value=spaces.numbers(workers),
-                    points=spaces.numbers(workers * dim, -1, 1),
-                    time_left=spaces.fraction(),
-                ),
-                dim=dim,
-                budget=deadline,
-                workers=workers,
-                delayed=True,
-                synchronous=checks.flag("synchronous", synchronous),
-                bounds=source.bounds,
-                prior=source.prior,
-            )
+            checks.unused("on real workers, whose jobs take their own time", durations=durations)
+            own = OwnProcesses(schedule.workers)
+            executors = UsersExecutor(executor) if callable(executor) else own
+            self._workers = RealWorkers(executors, deadline, timeout)
+        else:
+            rule = Durations("exponential" if durations is None else durations, source.bounds)
+            self._workers = SimulatedWorkers(rule, deadline, timeout)
+        self._deadline, fidelity = deadline, self._fidelity_part()
+        fidelity_dim = len(fidelity.ranges) if fidelity else 0
+        self._set_search_task(
+            family="multi-fidelity multi-worker" if fidelity else "multi-worker",
+            encoding=WorkerSlots.of(schedule, len(source.bounds), fidelity_dim),
+            fidelity=fidelity,
+            schedule=schedule,
+            axis="time",
         )
 
     def close(self) -> None:
         self._running = False
-        self._crew.close()
+        self._workers.close()
         super().close()
+
+    def _fidelity_part(self) -> Fidelity | None:
+        return None
 
     def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
         if self.is_real and self.spec is not None:
             self.spec.nondeterministic = True
+        task = self.task
         self._draw_problem(instance_rng)
-        self._crew.begin(self.problem, self._seed)
-        self._busy = np.zeros(self.task.workers, np.int8)
-        self._points = np.zeros((self.task.workers, self.task.dim))
-        self._ended_at = np.zeros(self.task.workers)
-        self._xs: dict[int, Array] = {}
-        self._first_jobs: set[int] = set()  # The workers still busy with one of them.
-        self._completed = self._failures = self._errors = 0
-        self._error = ""
-        return self._take_in([])[0], self._info(self._centre())
+        self._workers.begin(self.problem, self._seed)
+        self._busy = np.zeros(task.workers, np.int8)
+        self._inputs = np.zeros((task.workers, task.dim + task.fidelity_dim))
+        self._ended_at = np.zeros(task.workers)
+        self._jobs: dict[int, Job] = {}
+        self._first_jobs = FirstJobs(task.workers)
+        self._completed = self._failures = 0
+        self._error, self._spent = "", 0.0
+        z = None if task.fidelity is None else task.fidelity.ranges.low
+        return self._take_in([])[0], self._info(Job(self._centre(), z))
 
     def _step(self, action: Action) -> Step:
         task, worker = self.task, int(self._busy.argmin())
-        point = task.bounds.snap(spaces.checked_point(action, task.dim))
-        x = task.bounds.decode(point)
-        self._crew.submit(worker, x)
-        first_jobs_left = max(FIRST_JOBS, task.workers) - self._completed - len(self._xs)
-        if first_jobs_left > 0:
-            self._first_jobs.add(worker)
-        self._busy[worker], self._points[worker], self._xs[worker] = 1, point, x
-        if len(self._xs) == task.workers:
-            finished = self._crew.collect(task.workers if task.synchronous else 1)
+        point, fidelity = task.query(spaces.checked_point(action, task.dim + task.fidelity_dim))
+        job = self._job(point, fidelity)
+        self._workers.submit(worker, job)
+        self._first_jobs.start(worker)
+        self._busy[worker], self._jobs[worker] = 1, job
+        self._inputs[worker] = point if fidelity is None else np.concatenate([point, fidelity])
+        running, is_synchronous = len(self._jobs), task.schedule.synchronous
+        is_last = self._completed + running == task.horizon
+        if is_last or running == task.workers:
+            finished = self._workers.collect(running if is_last or is_synchronous else 1)
         else:
-            finished = [] if task.synchronous else self._crew.collect(0)
+            finished = [] if is_synchronous else self._workers.collect(0)
         obs, reward = self._take_in(finished)
-        done = self._crew.now >= task.budget
-        # Failures tend to end first, so the verdict waits for the first jobs that were started.
-        are_first_in = first_jobs_left <= 1 and not self._first_jobs
-        if 0 < self._errors == self._completed and (done or are_first_in):
+        done = is_last or self._workers.now >= self._deadline
+        if self._first_jobs.have_all_failed(done):
             self.close()
-            raise ObjectiveError(f"all of the first {self._errors} jobs failed:\n{self._error}")
-        return obs, reward, done, False, self._info(x.copy())
+            errors = self._first_jobs.errors
+            raise ObjectiveError(f"all of the first {len(errors)} jobs failed:\n{errors[-1]}")
+        return obs, reward, done, False, self._info(job)
 
-    def _take_in(self, jobs: list[Finished]) -> tuple[Observation, float]:
-        finished, failed = np.zeros_like(self._busy), np.zeros_like(self._busy)
-        values, reward = np.zeros(len(self._busy)), 0.0
-        for worker, ended_at, truth, error in jobs:
-            self._ended_at[worker] = ended_at
-            outcome = self._scoreboard.record(self._xs.pop(worker), truth)
-            self._busy[worker], finished[worker] = 0, 1
+    def _job(self, point: Point, fidelity: Array | None) -> Job:
+        x, part, now = self.locate(point), self.task.fidelity, self._workers.clock()
+        if part is None or fidelity is None:
+            return Job(x, started_at=now)
+        z = part.ranges.decode(fidelity)
+        cost = part.cost_at(z)
+        return Job(x, z, bool(fidelity.min() == 1), cost, cost / part.target_cost, now)
+
+    def _take_in(self, ended: list[Finished]) -> tuple[Observation, float]:
+        task = self.task
+        finished, failed = np.zeros(task.workers, np.int8), np.zeros(task.workers, np.int8)
+        values, reward = np.zeros(task.workers), 0.0
+        for end in ended:
+            worker, job = end.worker, self._jobs.pop(end.worker)
+            self._busy[worker], self._ended_at[worker], finished[worker] = 0, end.ended_at, 1
+            columns: dict[str, Any] = {} if job.z is None else {"z": job.z, "cost": job.cost}
+            columns["started_at"], columns["ended_at"] = job.started_at, end.ended_at
+            outcome = self.scoreboard.record(job.x, end.value, job.at_target, job.share, **columns)
             values[worker], failed[worker] = outcome.value, outcome.failed
-            reward += self._scoreboard.credit(outcome)
-            self._first_jobs.discard(worker)
+            reward += self.scoreboard.credit(outcome) if job.at_target else 0.0
+            self._first_jobs.end(end)
             self._completed += 1
             self._failures += outcome.failed
-            self._errors += bool(error)
-            self._error = error or self._error
+            self._spent += job.cost
+            self._error = end.error or self._error
         obs = {
             "worker": int(self._busy.argmin()),
             "busy": self._busy.copy(),
             "finished": finished,
             "failed": failed,
             "value": values,
-            "points": self._points.flatten(),
-            "time_left": np.array([1 - self._crew.now / self.task.budget]),
+            "points": self._inputs[:, : task.dim].flatten(),
         }
+        if task.fidelity_dim:
+            obs["fidelities"] = self._inputs[:, task.dim :].flatten()
+        if task.budget:
+            obs["time_left"] = np.array([1 - self._workers.now / task.budget])
+        if task.horizon:
+            obs["jobs_left"] = np.array([1 - (self._completed + len(self._jobs)) / task.horizon])
         return obs, reward
 
-    def _info(self, x: Array) -> Info:
-        return {
-            "x": x,
-            "time": self._crew.now,
+    def _info(self, job: Job) -> Info:
+        info = {
+            "x": shown(self.problem.bounds, job.x),
+            "time": self._workers.now,
             "ended_at": self._ended_at.copy(),
             "completed": self._completed,
             "failures": self._failures,
             "error": self._error,
-        } | self._scoreboard.info()
+        }
+        if job.z is not None:
+            info |= {"z": shown(self.problem.fidelities, job.z), "spent": self._spent}
+        # A cheap job's cumulative regret is that of the worst value.
+        return info | self.scoreboard.info(job.z is None or self.scoreboard.floor is not None)
+
+
+class MultiFidelityWorkerBandit(MultiWorkerBandit):
+    """Optimise a function with several workers, helped by cheap approximations of it.
+
+    The keywords are those of `MultiWorkerBandit`. A simulated job lasts its duration times its
+    share of the target's cost.
+
+    Action: a point, then a fidelity, in `Box(-1, 1, (d + p,))`. The target fidelity is all ones.
+    Observation: that of `MultiWorkerBandit`, and all workers' `fidelities`, flat.
+    Reward: the same, of the jobs at the target fidelity.
+    Info: the same, and `z`, and `spent` on the completed jobs. The best value and simple regret
+    count target jobs only.
+    """
+
+    def _fidelity_part(self) -> Fidelity:
+        return self.source.fidelity()
+
+
+def _limit(name: str, value: float | None, most: float) -> float:
+    return math.inf if value is None else checks.positive(name, value, most)

@@ -1,20 +1,28 @@
-"""What the continuous, multi-fidelity and multi-worker families share: a `Problem` to maximise."""
+"""What the environments that search a `Problem` share."""
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from banditarium.arrays import Action, Array, Info, Observation
-from banditarium.envs.base import BanditEnv
-from banditarium.envs.problems.source import ProblemSource
-from banditarium.envs.scoreboard import Outcome, Scoreboard
-from banditarium.tasks import BoxTask
+from banditarium.arrays import LARGEST_VALUE, Action, Array, Info, Observation, Point
+from banditarium.envs.base import BanditEnv, Step
+from banditarium.envs.problems.source import ProblemSource, Scramble
+from banditarium.envs.scoreboard import Outcome, Scoreboard, shown
+from banditarium.tasks import Encoding, Evaluation, Feedback, Task
+from banditarium.tasks.encoding import no_step_error
+from banditarium.tasks.records import NO_FIDELITY
 
 NO_OUTCOME = Outcome(0.0, 0.0, failed=False)
 
 
 class ObjectiveEnv(BanditEnv):
-    task: BoxTask
+    """Attributes, from the first reset on:
+
+    problem: This episode's.
+    scoreboard: Its record so far.
+    """
 
     def __init__(
         self, source: ProblemSource, instance_seed: int | None, render_mode: str | None
@@ -22,19 +30,69 @@ class ObjectiveEnv(BanditEnv):
         super().__init__(instance_seed, render_mode)
         self.source = source
 
+    def step(self, action: Action) -> Step:
+        result = super().step(action)
+        if result[2]:
+            self.scoreboard.check_ending()
+        return result
+
+    def locate(self, point: Point) -> Array:
+        """Where the function is evaluated for an agent's point, in the search space's numbers."""
+        return self.source.bounds.decode(point if self._scramble is None else self._scramble(point))
+
     def recommendation_regret(self, action: Action) -> float | None:
-        if not self.source.is_cheap or self.problem.maximum is None:
+        if not self.source.is_cheap or self.scoreboard.ceiling is None:
             return None
-        truth = self.problem.evaluate(self.task.to_natural(action))
-        return math.inf if math.isnan(truth) else self._scoreboard.regret(truth)
+        truth = self.scoreboard.sign * self.problem.evaluate(
+            self.locate(self.task.query(action).point)
+        )
+        return self.scoreboard.regret(truth) if abs(truth) <= LARGEST_VALUE else math.inf
+
+    def _set_search_task(self, **parts: Any) -> None:
+        source = self.source
+        feedback = Feedback(negated=source.minimize)
+        self._set_task(
+            Task(
+                bounds=source.bounds,
+                feedback=feedback,
+                prior=source.prior,
+                metric="simple_regret",
+                **parts,
+            )
+        )
 
     def _draw_problem(self, instance_rng: np.random.Generator) -> None:
         self.problem = self.source.draw(instance_rng)
-        self._scoreboard = Scoreboard(self.problem, self.source.noise, self._noise_rng)
+        is_scrambled = self.source.randomize and self.source.prior is None  # A GP sample is new.
+        self._scramble = Scramble(self.problem.bounds, instance_rng) if is_scrambled else None
+        self.scoreboard = Scoreboard(self.problem, self.source.noise, self._noise_rng)
 
     def _centre(self) -> Array:
         """What `info["x"]` holds before the first query, so that it has one shape throughout."""
-        return self.task.to_natural(np.zeros(self.task.dim))
+        return self.source.bounds.decode(np.zeros(self.task.dim))
+
+    def _describe(self, x: Array, outcome: Outcome) -> Info:
+        return {
+            "x": shown(self.source.bounds, x),
+            "true_value": self.scoreboard.sign * outcome.true_value,
+            "failed": outcome.failed,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class OneValue(Encoding):
+    """Each step's result is in the observation. `countdown` is a field that starts at 1."""
+
+    countdown: str
+
+    def evaluations(
+        self, task: Task, action: Action, reward: float, next_obs: Observation
+    ) -> list[Evaluation]:
+        if next_obs[self.countdown][0] == 1:
+            raise no_step_error()
+        point, fidelity = self.query(task, action)
+        value, failed = float(next_obs["value"][0]), bool(next_obs["failed"][0])
+        return [Evaluation(point, value, NO_FIDELITY if fidelity is None else fidelity, failed)]
 
 
 def observe(outcome: Outcome, budget_left: float) -> Observation:
@@ -44,7 +102,3 @@ def observe(outcome: Outcome, budget_left: float) -> Observation:
         "failed": np.array([outcome.failed], dtype=np.int8),
         "budget_left": np.array([budget_left]),
     }
-
-
-def describe(x: Array, outcome: Outcome) -> Info:
-    return {"x": x, "true_value": outcome.true_value, "failed": outcome.failed}

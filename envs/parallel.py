@@ -11,7 +11,7 @@ from banditarium.envs.base import NOT_RUNNING, instance_stream
 from banditarium.envs.games.env import GameEnv
 from banditarium.envs.games.match import Match, checked_move
 from banditarium.errors import ActionError, EpisodeError
-from banditarium.tasks import GameTask
+from banditarium.tasks import Task
 
 
 class ParallelGame(ParallelEnv):  # type: ignore[misc]
@@ -36,7 +36,7 @@ class ParallelGame(ParallelEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self._seed = seeding.resolve(None)
 
-    def task(self, agent: str) -> GameTask:
+    def task(self, agent: str) -> Task:
         """What to pass to that player's `Agent.reset`, after this environment's."""
         return self.game.tasks[self._seats[agent]]
 

@@ -1,62 +1,103 @@
-"""The experimenter's record of a search for a function's maximum."""
+"""The experimenter's record of a search."""
 
 import math
 import warnings
-from typing import NamedTuple
+from collections import UserDict
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditarium.arrays import Array, Info
-from banditarium.problem import LARGEST_VALUE, Problem
+from banditarium.arrays import LARGEST_VALUE, Array, Info
+from banditarium.envs.evaluation_log import EvaluationLog
+from banditarium.errors import ObjectiveError
+from banditarium.problem import Problem
+from banditarium.search_space import SearchSpace
 
-# What a failure is worth while nothing else has been seen and no minimum is stated. With 0,
+# What a failure is worth while nothing else has been seen and no worst value is stated. With 0,
 # failing would pay on every negative objective.
 NOTHING_SEEN = -1e9
+# A loss may overflow where it diverges. So many times, with no value in between, is its scale.
+MOST_OVERFLOWS = 20
 
 
 class Outcome(NamedTuple):
-    """An evaluation as the agent sees it, and its noiseless value. Both are finite."""
+    """An evaluation as the agent sees it, and its noiseless value: finite, and higher is better."""
 
     value: float
     true_value: float
     failed: bool
 
 
+class Parameters(UserDict[str, Any]):
+    """A named point in `info`. A vector env would force a dict's values into the first's types."""
+
+
+def shown(space: SearchSpace, numbers: Array) -> Any:
+    point = space.natural(numbers)
+    return Parameters(point) if space.names else point
+
+
 class Scoreboard:
-    """Adds noise to true values, values failures, and keeps regret and the best observation."""
+    """Adds noise to true values, values failures, and keeps regret and the best observation.
+
+    Inside, higher is better. `info` and `log` have the function's own sign.
+
+    Attributes:
+        best_x: Where the best value at the target was observed, in the search space's numbers.
+        lowest: The worst successful outcome.
+        unpriced_failures: How many were worth `NOTHING_SEEN`.
+    """
 
     def __init__(self, problem: Problem, noise: float, rng: np.random.Generator) -> None:
-        self.problem = problem
+        self.problem, self.log = problem, EvaluationLog(problem)
+        self.sign = -1.0 if problem.minimize else 1.0
+        ends = problem.maximum, problem.minimum
+        self.ceiling, self.floor = (
+            None if end is None else self.sign * end for end in ends[:: int(self.sign)]
+        )
+        self.best_x: Array | None = None
+        self.lowest: Outcome | None = None
+        self.unpriced_failures = self._overflows = 0
         self._noise, self._rng = noise, rng
         self._best_value = self._best_true = -math.inf
-        self._best_point = problem.bounds.decode(np.zeros(len(problem.bounds)))
-        self._lowest_value = self._lowest_true = math.inf
         self._regret = 0.0
-        self._unpriced_failures = 0
 
-    def record(self, x: Array, truth: float, at_target: bool = True, share: float = 1.0) -> Outcome:
-        """Enter an evaluation, NaN if it failed, that cost `share` of a target query."""
-        failed = math.isnan(truth)
-        outcome = self._failure() if failed else self._success(truth)
-        if at_target and not failed:
-            self._best_true = max(self._best_true, truth)
-            if outcome.value > self._best_value:
-                self._best_value, self._best_point = outcome.value, x.copy()
-        earned = outcome.true_value if at_target else self.problem.minimum
-        if failed and self.problem.minimum is None and self._lowest_true == math.inf:
-            self._unpriced_failures += 1
-        elif self.problem.maximum is not None and earned is not None:
-            # Failures from before the first value are priced by that value.
-            self._regret += (share + self._unpriced_failures) * self.regret(earned)
-            self._unpriced_failures = 0
+    def record(
+        self, x: Array, returned: float, at_target: bool = True, share: float = 1.0, **columns: Any
+    ) -> Outcome:
+        """Enter what the function returned, NaN if it failed, at `share` of the target's cost."""
+        truth = self.sign * returned
+        if abs(truth) <= LARGEST_VALUE:
+            outcome = self._success(truth)
+            if at_target:
+                self._best_true = max(self._best_true, truth)
+                if outcome.value > self._best_value:
+                    self._best_value, self.best_x = outcome.value, x
+        else:
+            if not math.isnan(truth):
+                self._take_overflow(truth)
+            outcome = self._failure()
+        earned = outcome.true_value if at_target else self.floor
+        if self.floor is None and self.lowest is None:
+            self.unpriced_failures += 1
+        elif self.ceiling is not None and earned is not None:
+            self._regret += share * self.regret(earned)
+        self.log.add(x, math.nan if outcome.failed else self.sign * outcome.value, columns)
         return outcome
 
+    def check_ending(self) -> None:
+        if self._overflows and self.lowest is None:
+            raise _past_the_limit("nothing but values")
+
     def regret(self, true_value: float) -> float:
-        assert self.problem.maximum is not None
-        gap = self.problem.maximum - true_value
-        if gap < -1e-6 * max(abs(self.problem.maximum), 1.0):
+        assert self.ceiling is not None
+        gap = self.ceiling - true_value
+        if gap < -1e-6 * max(abs(self.ceiling), 1.0):
+            passed = (
+                "fell below its stated minimum" if self.sign < 0 else "exceeded its stated maximum"
+            )
             warnings.warn(
-                f"the objective exceeded its stated maximum, {self.problem.maximum}; "
+                f"the objective {passed}, {self.sign * self.ceiling}; "
                 "such values count as zero regret",
                 stacklevel=2,
             )
@@ -64,30 +105,48 @@ class Scoreboard:
 
     def credit(self, outcome: Outcome) -> float:
         """A reward that beats the 0 of earning nothing, also on a negative objective."""
-        if self.problem.minimum is not None:
-            return outcome.value - min(0.0, self.problem.minimum)
+        if self.floor is not None:
+            return outcome.value - min(0.0, self.floor)
         value = outcome.value
         root = math.hypot(value, 2.0)
         return (value + root) / 2 if value >= 0 else 2 / (root - value)  # Equal, but no cancelling.
 
     def info(self, cumulative: bool = True) -> Info:
-        info: Info = {"best_value": self._best_value, "best_point": self._best_point.copy()}
-        if self.problem.maximum is not None:
-            info["simple_regret"] = max(self.problem.maximum - self._best_true, 0.0)
+        best = None if self.best_x is None else shown(self.problem.bounds, self.best_x)
+        info: Info = {"best_value": self.sign * self._best_value, "best_point": best}
+        if self.ceiling is not None:
+            info["simple_regret"] = max(self.ceiling - self._best_true, 0.0)
             if cumulative:
                 info["cumulative_regret"] = self._regret
+                if self.unpriced_failures and self.lowest is not None:
+                    each = self.regret(self.lowest.true_value)
+                    info["cumulative_regret"] += self.unpriced_failures * each
         return info
 
     def _success(self, truth: float) -> Outcome:
         value = truth + self._noise * self._rng.standard_normal()
         value = min(max(value, -LARGEST_VALUE), LARGEST_VALUE)
-        self._lowest_value = min(self._lowest_value, value)
-        self._lowest_true = min(self._lowest_true, truth)
-        return Outcome(value, truth, failed=False)
+        lowest = self.lowest or Outcome(math.inf, math.inf, True)
+        if value < lowest.value or truth < lowest.true_value:
+            self.lowest = Outcome(min(value, lowest.value), min(truth, lowest.true_value), True)
+        return Outcome(value, truth, False)
 
     def _failure(self) -> Outcome:
-        if self.problem.minimum is not None:
-            return Outcome(self.problem.minimum, self.problem.minimum, failed=True)
-        if self._lowest_true == math.inf:
-            return Outcome(NOTHING_SEEN, NOTHING_SEEN, failed=True)
-        return Outcome(self._lowest_value, self._lowest_true, failed=True)
+        if self.floor is not None:
+            return Outcome(self.floor, self.floor, True)
+        return self.lowest or Outcome(NOTHING_SEEN, NOTHING_SEEN, True)
+
+    def _take_overflow(self, truth: float) -> None:
+        """On the bad side it is a failure. On the good side, that would hide the optimum."""
+        if truth > 0:
+            raise _past_the_limit(f"{self.sign * truth:g}, which is")
+        self._overflows += 1
+        if self._overflows >= MOST_OVERFLOWS:
+            self.check_ending()
+
+
+def _past_the_limit(what: str) -> ObjectiveError:
+    return ObjectiveError(
+        f"the objective returned {what} past the limit of ±{LARGEST_VALUE:.2g}: return its "
+        "logarithm, or use other units"
+    )

@@ -13,8 +13,8 @@ from banditarium.blas import one_thread
 from banditarium.envs.k_armed import KArmedBandit
 from banditarium.errors import SettingError
 from banditarium.kernels import Kernel, SquaredExponential
-from banditarium.ranges import MAX_DIMENSIONS
-from banditarium.tasks import Prior
+from banditarium.search_space import MAX_DIMENSIONS
+from banditarium.tasks import Arms, Prior
 
 MAX_ARMS = 20_000
 DEFAULT_ARMS = 100
@@ -28,7 +28,8 @@ class SmoothKArmedBandit(KArmedBandit):
 
     Args:
         n_arms: 100, or as many as `features` has.
-        dim: The number of features of generated arms, which are spread evenly over [-1, 1]^dim.
+        dim: The number of features of generated arms, which are spread evenly over [-1, 1]^dim;
+            1 by default.
         features: The user's own, one row for each arm. Agents see them rescaled to [-1, 1].
         means: The user's own. By default each reset draws them from a GP with an SE kernel.
         lengthscale: Of that kernel; by default 0.2 * sqrt(dim).
@@ -39,7 +40,7 @@ class SmoothKArmedBandit(KArmedBandit):
         self,
         n_arms: int | None = None,
         *,
-        dim: int = 1,
+        dim: int | None = None,
         features: ArrayLike | None = None,
         means: ArrayLike | None = None,
         lengthscale: float | None = None,
@@ -49,11 +50,16 @@ class SmoothKArmedBandit(KArmedBandit):
         instance_seed: int | None = None,
         render_mode: str | None = None,
     ) -> None:
+        if means is not None:
+            checks.unused("beside your own means", lengthscale=lengthscale)
         if features is not None:
             natural = checks.array("features", features, 1, 2)
             natural = natural.reshape(len(natural), -1)
+            if dim not in (None, natural.shape[1]):
+                raise checks.refusal("dim", dim, f"the width of features, {natural.shape[1]}")
         elif means is None:
-            natural = _spread_evenly(DEFAULT_ARMS if n_arms is None else n_arms, dim)
+            count = DEFAULT_ARMS if n_arms is None else n_arms
+            natural = _spread_evenly(count, 1 if dim is None else dim)
         else:
             raise SettingError("means needs features, one row for each arm")
         scaled = _rescaled(natural)
@@ -70,16 +76,15 @@ class SmoothKArmedBandit(KArmedBandit):
             means=partial(_gp_means, kernel, scaled) if means is None else means,
             noise=noise,
             horizon=horizon,
-            randomize=randomize,
+            # Drawn means are new at each reset as it is.
+            randomize=checks.flag("randomize", randomize) and means is not None,
             instance_seed=instance_seed,
             render_mode=render_mode,
         )
         self._features, self._natural_features = scaled, natural
         self.task = replace(
             self.task,
-            dim=scaled.shape[1],
-            features=read_only(scaled),
-            natural_features=read_only(natural),
+            arms=Arms(len(scaled), read_only(scaled), read_only(natural)),
             prior=Prior(kernel, float(noise)) if means is None else None,
         )
 
@@ -87,11 +92,8 @@ class SmoothKArmedBandit(KArmedBandit):
         start = super()._begin(instance_rng)
         if self._testbed.columns is not None:
             order = self._testbed.columns[:, 0]
-            self.task = replace(
-                self.task,
-                features=read_only(self._features[order]),
-                natural_features=read_only(self._natural_features[order]),
-            )
+            features = read_only(self._features[order]), read_only(self._natural_features[order])
+            self.task = replace(self.task, arms=Arms(len(order), *features))
         return start
 
 

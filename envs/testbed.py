@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from banditarium.arrays import Array, Info
-from banditarium.envs.problems.arms import Arms
+from banditarium.envs.problems.arms import ArmProblem
 
 WALK_BLOCK = 2**21  # How many steps of drift, over all arms and runs, are drawn at once.
 
@@ -28,7 +28,7 @@ class Testbed:
 
     def __init__(
         self,
-        arms: Arms,
+        arms: ArmProblem,
         instance_rngs: Iterable[np.random.Generator],
         noise_rng: np.random.Generator,
         runs: int | None,

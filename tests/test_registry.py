@@ -6,9 +6,11 @@ import gc
 import inspect
 import math
 import pickle
+import random
 import subprocess
 import sys
 import types
+from functools import partial
 from itertools import pairwise
 
 import cloudpickle
@@ -18,8 +20,10 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import banditarium as bt
+from banditarium import wrappers
 from banditarium.errors import ActionError, EpisodeError, SettingError, TaskError
 
 IDS = [name for name, spec in gym.registry.items() if "banditarium" in str(spec.entry_point)]
@@ -32,13 +36,14 @@ SHORT = {
     "MultiFidelityBandit-v0": {"budget": 5.5},
     "SupernovaBandit-v0": {"budget": 2.5},
     "MultiWorkerBandit-v0": {"time_budget": 5},
+    "MultiFidelityWorkerBandit-v0": {"problem": "currin", "time_budget": 3, "workers": 3},
     "AdversarialGameBandit-v0": {"horizon": 16, "feedback": "full"},
     "RoutingGameBandit-v0": {"horizon": 16, "learners": 4, "feedback": "full"},
 }
 
 
 def short(env_id, **keywords):
-    return gym.make(env_id, **SHORT.get(env_id, {"horizon": 16}), **keywords)
+    return gym.make(env_id, **SHORT.get(env_id, {"horizon": 16}) | keywords)
 
 
 def pairs():
@@ -57,6 +62,11 @@ def finish(env, agent, obs, most=math.inf):
     return history
 
 
+def layout(info):
+    """`best_point` is None until there is one."""
+    return {k: k == "best_point" or (type(v), np.shape(v)) for k, v in info.items()}
+
+
 def start(env, agent, seed):
     obs, info = env.reset(seed=seed)
     agent.reset(env.unwrapped.task, seed)
@@ -64,7 +74,7 @@ def start(env, agent, seed):
 
 
 def test_the_registry_is_whole_and_every_agent_has_a_place():
-    assert len(IDS) == 10
+    assert len(IDS) == 11
     assert {kind for _, kind in (pair.values for pair in pairs())} == set(AGENTS)
 
 
@@ -95,11 +105,9 @@ def test_every_run_keeps_the_contract(env_id, kind, seed):
         assert obs in env.observation_space
         assert (type(reward), type(done), truncated) == (float, bool, False)
         assert math.isfinite(reward)
-        assert {key: (type(value), np.shape(value)) for key, value in info.items()} == {
-            key: (type(value), np.shape(value)) for key, value in first_info.items()
-        }
+        assert layout(info) == layout(first_info)
         assert not math.isnan(info["cumulative_regret"])
-        assert info.get("spent", info.get("time", 0)) <= (env.unwrapped.task.budget or 0)
+        assert info.get(env.unwrapped.task.axis, 0) <= (env.unwrapped.task.budget or 0)
     regrets = [step[5].get("simple_regret", 0.0) for step in history]
     assert all(before >= after >= 0 for before, after in pairwise(regrets))
     recommendation = agent.recommend()
@@ -115,7 +123,22 @@ def test_play_is_the_plain_loop(env_id, steps):
     run = bt.play(env, agent, seed=3)
     assert run.rewards.tolist() == [reward for _, _, reward, _ in by_hand]
     assert data_equivalence({key: run.info[key] for key in by_hand[-1][3]}, by_hand[-1][3])
-    assert bt.play(env, agent, seed=4).rewards.tolist() != run.rewards.tolist() or "Ad" in env_id
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_the_environments_seed_changes_the_rewards(env_id):
+    env = short(
+        env_id,
+        **{"AdBandit-v0": {"horizon": 500}, "SupernovaBandit-v0": {"noise": 1}}.get(env_id, {}),
+    )
+
+    def rewards(seed):
+        agent = bt.agents.RandomAgent()
+        obs, _ = env.reset(seed=seed)
+        agent.reset(env.unwrapped.task, 0)
+        return [step[2] for step in finish(env, agent, obs)]
+
+    assert rewards(3) == rewards(3) != rewards(4)
 
 
 @pytest.mark.parametrize("env_id", IDS)
@@ -205,7 +228,99 @@ def test_the_same_seed_gives_the_same_numbers_in_another_process():
 
 
 def test_no_built_in_agent_touches_global_random_state(steps):
-    before = np.random.get_state()[1].copy()  # noqa: NPY002
+    def state():
+        return pickle.dumps((np.random.get_state(), random.getstate()))  # noqa: NPY002
+
+    before = state()
     for pair in pairs():
         list(steps(short(pair.values[0]), pair.values[1]()))
-    assert np.array_equal(np.random.get_state()[1], before)  # noqa: NPY002
+        assert state() == before, pair.values
+
+
+WRAPPERS = {
+    "History": partial(wrappers.History, n=2),
+    "ArmStatistics": wrappers.ArmStatistics,
+    "DiscreteFidelity": wrappers.DiscreteFidelity,
+    "NaturalUnits": wrappers.NaturalUnits,
+    "DelayedFeedback": partial(wrappers.DelayedFeedback, delay=2, batch=3),
+    "no delay": wrappers.DelayedFeedback,
+}
+
+
+@pytest.mark.parametrize("name", WRAPPERS)
+@pytest.mark.parametrize("env_id", IDS)
+def test_every_agent_plays_under_every_wrapper_that_leaves_it_what_it_needs(env_id, name):
+    is_delayed, bare = "elay" in name, short(env_id)
+    if is_delayed and bare.unwrapped.task.shows("payoffs"):
+        bare = short(env_id, feedback="bandit")
+    try:
+        env = WRAPPERS[name](bare)
+    except SettingError as refusal:
+        assert " needs " in str(refusal)  # noqa: PT017
+        return
+    hidden = {bt.agents.GPMW, bt.agents.Hedge} if name == "ArmStatistics" else set()
+    able = [kind for kind in AGENTS if kind.plays(env.task)]
+    assert able == [
+        kind for kind in AGENTS if kind.plays(bare.unwrapped.task) and kind not in hidden
+    ]
+    for kind in able:
+        run = bt.play(env, kind(), seed=1)
+        assert all(action in env.action_space for action in run.actions)
+        if name not in ("DiscreteFidelity", "DelayedFeedback"):  # These two change the problem.
+            expected = bt.play(bare, kind(), seed=1)
+            tolerance = (
+                1e-3 if name == "NaturalUnits" or (is_delayed and kind is bt.agents.GPMW) else 0
+            )
+            assert run.rewards == pytest.approx(expected.rewards, rel=0, abs=tolerance), kind
+
+
+@pytest.mark.parametrize(("env_id", "kind"), list(pairs()))
+def test_looking_at_an_agent_does_not_change_its_run(env_id, kind, steps):
+    longer = {"ContinuousBandit-v0": {"horizon": 30}}.get(env_id, {})
+    env, agent, watched = short(env_id, **longer), kind(), []
+    for action, *_ in steps(env, agent):
+        watched.append(action)
+        agent.recommend()
+        if isinstance(agent, bt.agents.GPAgent):
+            agent.belief(np.zeros((1, agent.task.dim)))
+    assert np.array_equal(watched, bt.play(env, kind(), seed=0).actions)
+
+
+@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize("copied", [lambda env: env, copy.deepcopy], ids=["made", "copied"])
+def test_a_tasks_arrays_are_read_only(env_id, copied):
+    keywords = {"problem": "gp-sample"} if "FidelityWorker" in env_id else {}
+    env = copied(short(env_id, **keywords))
+    env.reset(seed=0)
+    parts, arrays = [env.unwrapped.task], []
+    while parts:
+        part = parts.pop()
+        fields = part._asdict() if hasattr(part, "_asdict") else vars(part)
+        public = [value for name, value in fields.items() if not name.startswith("_")]
+        arrays += [value for value in public if isinstance(value, np.ndarray) and value.size]
+        parts += [value for value in public if type(value).__module__.startswith("banditarium")]
+    assert not [array for array in arrays if array.flags.writeable]
+    assert arrays or env_id in ("KArmedBandit-v0", "AdBandit-v0", "ContextualBandit-v0")
+
+
+@pytest.mark.parametrize(
+    ("env_id", "keywords", "idle"),
+    [
+        ("KArmedBandit-v0", {"rewards": "bernoulli"}, {"noise": 3}),
+        ("KArmedBandit-v0", {"rewards": "poisson"}, {"noise": 1}),
+        ("KArmedBandit-v0", {"rewards": [stats.expon()]}, {"noise": 3}),
+        ("SmoothKArmedBandit-v0", {"features": [1, 2], "means": [0, 1]}, {"lengthscale": 3}),
+        ("SmoothKArmedBandit-v0", {"features": [1, 2]}, {"dim": 3}),
+        ("ContinuousBandit-v0", {}, {"dim": 3}),
+        ("MultiFidelityBandit-v0", {}, {"fidelity_lengthscale": 3}),
+        ("MultiWorkerBandit-v0", {"executor": "processes"}, {"durations": "pareto"}),
+        ("MultiFidelityWorkerBandit-v0", {"executor": "processes"}, {"durations": "pareto"}),
+        ("AdversarialGameBandit-v0", {"payoffs": "chicken"}, {"lengthscale": 3}),
+        ("AdversarialGameBandit-v0", {}, {"grid_points": 9}),
+        ("AdversarialGameBandit-v0", {"payoffs": np.dot}, {"n_arms": 3}),
+    ],
+)
+def test_a_keyword_without_effect_is_refused(env_id, keywords, idle):
+    gym.make(env_id, **keywords)
+    with pytest.raises(SettingError, match=f"^{next(iter(idle))}"):
+        gym.make(env_id, **keywords, **idle)

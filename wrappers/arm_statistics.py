@@ -8,9 +8,8 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from banditarium import checks
-from banditarium.arrays import Action, Array, Info, Observation
-from banditarium.problem import LARGEST_VALUE
-from banditarium.tasks import ArmTask, ContextTask, Task
+from banditarium.arrays import LARGEST_VALUE, Action, Array, Info, Observation
+from banditarium.tasks import Encoding, Task
 from banditarium.wrappers.base import BanditWrapper, Env, Step
 
 
@@ -50,6 +49,12 @@ def tally_space(n_arms: int) -> Box:
     return Box(low, high, dtype=np.float64)
 
 
+class Tallied(Encoding):
+    """The reward is still the pull's value, but nothing else can be read."""
+
+    remark = " inside ArmStatistics, which hides the environment's own observation"
+
+
 class ArmStatistics(BanditWrapper):
     """Show what a K-armed rule decides from, so that a policy without memory can learn one.
 
@@ -60,10 +65,10 @@ class ArmStatistics(BanditWrapper):
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         task = self.inner_task
-        if not isinstance(task, ArmTask) or isinstance(task, ContextTask):
-            raise self._refusal("a bare K-armed bandit or finite game (History takes any task)")
+        if task.arms is None or task.feedback.context_dim or task.delayed:
+            raise self._refusal("arms without contexts or delays (History takes any task)")
         self._check_size(2 * task.n_arms + 1)
-        self.observation_space = tally_space(task.n_arms)
+        self._replace(Tallied(env.action_space, tally_space(task.n_arms)))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

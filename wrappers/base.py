@@ -1,5 +1,6 @@
 """What the wrappers share: a task that stays true, and refusals that name their cause."""
 
+from dataclasses import replace
 from typing import Any, SupportsFloat, TypeAlias
 
 import gymnasium as gym
@@ -8,8 +9,9 @@ from gymnasium.utils import RecordConstructorArgs
 from banditarium import checks
 from banditarium.arrays import Action, Info, Observation
 from banditarium.errors import SettingError
-from banditarium.tasks import Task
-from banditarium.wrappers.task import Translation, wrapped_type
+from banditarium.spaces import box_actions
+from banditarium.tasks import Encoding, Task
+from banditarium.wrappers.layer import Layer
 
 MAX_OBSERVATION = 10**7
 
@@ -18,15 +20,14 @@ Step: TypeAlias = tuple[Observation, SupportsFloat, bool, bool, Info]
 
 
 class BanditWrapper(gym.Wrapper[Observation, Action, Observation, Action], RecordConstructorArgs):
-    """A subclass sets its spaces and its `translation`, and passes its keywords up for `spec`."""
-
-    translation = Translation()
+    """A subclass calls `_replace` with its new parts, and passes its keywords up for `spec`."""
 
     def __init__(self, env: Env, **keywords: Any) -> None:
         RecordConstructorArgs.__init__(self, **keywords)
         if not isinstance(env, gym.Env) or not env.has_wrapper_attr("task"):
             raise checks.refusal("env", env, "a single Banditarium environment")
         gym.Wrapper.__init__(self, env)
+        self._inner_task: Task | None = None
         task = self.inner_task
         if (task.action_space, task.observation_space) != (env.action_space, env.observation_space):
             raise SettingError(
@@ -42,20 +43,26 @@ class BanditWrapper(gym.Wrapper[Observation, Action, Observation, Action], Recor
 
     @property
     def task(self) -> Task:
-        inner = self.inner_task
-        return wrapped_type(inner)(
-            inner, self.class_name(), self.translation, self.action_space, self.observation_space
-        )
+        if (inner := self.inner_task) is not self._inner_task:
+            self._inner_task, self._task = inner, replace(inner, **self._parts)
+        return self._task
 
-    def recommendation_regret(self, action: Action) -> float | None:
-        inner_regret = self.env.get_wrapper_attr("recommendation_regret")
-        regret: float | None = inner_regret(self.translation.inner_action(action))
-        return regret
+    def _replace(self, encoding: Encoding, **parts: Any) -> None:
+        """The task keeps all other parts."""
+        self.action_space, self.observation_space = (
+            encoding.action_space,
+            encoding.observation_space,
+        )
+        self._parts = {"encoding": encoding, **parts}
 
     def _refusal(self, wanted: str) -> SettingError:
         return SettingError(
             f"{self.class_name()} needs {wanted}, got {self.inner_task.description}"
         )
+
+    def recommendation_regret(self, action: Action) -> float | None:
+        regret: float | None = self.env.get_wrapper_attr("recommendation_regret")(action)
+        return regret
 
     def _check_size(self, size: int) -> int:
         name = f"the length of {self.class_name()}'s observation"
@@ -65,5 +72,16 @@ class BanditWrapper(gym.Wrapper[Observation, Action, Observation, Action], Recor
 class BanditActionWrapper(BanditWrapper, gym.ActionWrapper[Observation, Action, Action]):
     """A wrapper that changes the actions alone."""
 
+    _layer: Layer
+
     def action(self, action: Action) -> Action:
-        return self.translation.inner_action(action)
+        return self._layer.inner_action(action)
+
+    def recommendation_regret(self, action: Action) -> float | None:
+        return super().recommendation_regret(self.action(action))
+
+    def _check_plain_actions(self, wanted: str) -> None:
+        task = self.inner_task
+        is_plain = task.action_space == box_actions(task.dim + task.fidelity_dim)
+        if not is_plain or (task.fidelity and task.fidelity.levels is not None):
+            raise self._refusal(f"{wanted} whose actions no other wrapper has changed")

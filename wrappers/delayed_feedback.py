@@ -1,41 +1,43 @@
 """DelayedFeedback"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Space
+from gymnasium.spaces import Box, Dict, MultiBinary, Space
 
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array, Info, Observation
-from banditarium.tasks import Evaluation, Task
+from banditarium.tasks import Evaluation, Queries, Task
+from banditarium.tasks.encoding import no_step_error
 from banditarium.wrappers.base import BanditWrapper, Env, Step
-from banditarium.wrappers.task import Translation
+from banditarium.wrappers.layer import Layer
 
 
-@dataclass(frozen=True)
-class Slots(Translation):
+@dataclass(frozen=True, eq=False)
+class Slots(Layer):
     """Results are read from the observation's slots. A point is `dim` long, before its fidelity."""
-
-    delays = True
 
     dim: int
 
     def evaluations(
-        self, inner: Task, action: Action, reward: float, next_obs: Observation
+        self, task: Task, action: Action, reward: float, next_obs: Observation
     ) -> list[Evaluation]:
+        (arrived,) = next_obs["arrived"].nonzero()
+        if not len(arrived) and not next_obs["pending"].any():
+            raise no_step_error()
         queries, values, failed = _queries(next_obs), next_obs["value"], next_obs["failed"]
         points, fidelities = queries[:, : self.dim], queries[:, self.dim :]
         return [
             Evaluation(points[i].copy(), float(values[i]), fidelities[i].copy(), bool(failed[i]))
-            for i in next_obs["arrived"].nonzero()[0]
+            for i in arrived
         ]
 
-    def arms(self, inner: Task, action: Action, next_obs: Observation) -> list[int]:
+    def arms_pulled(self, action: Action, next_obs: Observation) -> list[int]:
         return [int(arm) for arm in next_obs["arms"][next_obs["arrived"] == 1]]
 
-    def pending(self, inner: Task, obs: Observation) -> Array:
-        return _queries(obs)[obs["pending"] == 1, : self.dim]
+    def running(self, task: Task, obs: Observation) -> Queries:
+        return Queries(_queries(obs)[obs["pending"] == 1], self.dim)
 
 
 def _queries(obs: Observation) -> Array:
@@ -71,24 +73,24 @@ class DelayedFeedback(BanditWrapper):
             "value": spaces.numbers(slots),
             "points": spaces.numbers(slots * self._shape[1]),
         }
-        self._has_arms = isinstance(env.action_space, Discrete)
+        self._has_arms = task.arms is not None
         if self._has_arms:
             fields["arms"] = spaces.numbers(slots, low=0)
-        self.observation_space = Dict(fields)
-        self.translation = Slots(dim)
+        schedule = replace(task.schedule, delayed=True, delay=self.delay, batch=self.batch)
+        self._replace(Slots(env.action_space, Dict(fields), task.encoding, dim), schedule=schedule)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
         obs, info = self.env.reset(seed=seed, options=options)
-        self._task, self._round = self.inner_task, 0
+        self._inner, self._round = self.inner_task, 0
         # One row for each slot: its due step, reward, value, failure, arm, point and fidelity.
         self._table = np.zeros((self._shape[0], 5 + self._shape[1]))
         return self._deliver(obs, is_last=False)[0], info
 
     def step(self, action: Action) -> Step:
         obs, reward, terminated, truncated, info = self.env.step(action)
-        ((point, value, fidelity, failed),) = self._task.evaluations(action, float(reward), obs)
+        ((point, value, fidelity, failed),) = self._inner.evaluations(action, float(reward), obs)
         due = (self._round // self.batch + 1) * self.batch + self.delay
         arm = int(action) if self._has_arms else 0
         self._round += 1
@@ -116,8 +118,8 @@ class DelayedFeedback(BanditWrapper):
         if isinstance(space, Box):
             raise self._refusal("to go inside wrappers that show past results")
         fields = space.spaces if isinstance(space, Dict) else {}
-        if "payoffs" in fields:
+        if self.inner_task.shows("payoffs"):
             raise self._refusal("a game with feedback='bandit'")
-        if "busy" in fields or "pending" in fields:
+        if self.inner_task.delayed:
             raise self._refusal("results that are not delayed already")
         return {name: field for name, field in fields.items() if name not in ("value", "failed")}

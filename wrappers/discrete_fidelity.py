@@ -1,45 +1,47 @@
 """DiscreteFidelity"""
 
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array, read_only
-from banditarium.tasks import FidelityTask, Task
-from banditarium.tasks.box import clipped
+from banditarium.ranges import Choice
+from banditarium.search_space import SearchSpace
+from banditarium.tasks import Fidelity, Task
 from banditarium.wrappers.base import BanditActionWrapper, Env
-from banditarium.wrappers.task import Translation
+from banditarium.wrappers.layer import Layer
 
 MAX_LEVELS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
-class Levels(Translation):
-    """The last coordinate of an action picks a row of `fidelities`, each with an equal share."""
+class Levels(Layer):
+    """The last coordinate of an action picks one of the levels, each with an equal share."""
 
     dim: int
-    fidelities: Array
+    fidelity: Fidelity
 
     def inner_action(self, action: Action) -> Action:
-        coordinates, count = spaces.checked_point(action, self.dim + 1), len(self.fidelities)
-        level = min(int((coordinates[-1] + 1) / 2 * count), count - 1)
-        return np.concatenate([coordinates[:-1], self.fidelities[level]])
+        coordinates, levels = spaces.checked_point(action, self.dim + 1), self._levels
+        level = min(int((coordinates[-1] + 1) / 2 * len(levels)), len(levels) - 1)
+        return np.concatenate([coordinates[:-1], levels[level]])
 
-    def action(self, inner: Task, point: ArrayLike, fidelity: ArrayLike | None) -> Action:
-        centre = (2 * self._nearest(fidelity) + 1) / len(self.fidelities) - 1
-        return np.append(clipped("point", point, self.dim), centre).astype(np.float32)
+    def action(self, task: Task, point: ArrayLike, fidelity: ArrayLike | None) -> Action:
+        level = len(self._levels) - 1
+        if fidelity is not None:
+            level = self.fidelity.nearest_level(
+                spaces.clipped("fidelity", fidelity, task.fidelity_dim)
+            )
+        centre = (2 * level + 1) / len(self._levels) - 1
+        return np.append(spaces.clipped("point", point, self.dim), centre).astype(np.float32)
 
-    def cost(self, inner: Task, fidelity: ArrayLike | None) -> float:
-        return inner.cost(self.fidelities[self._nearest(fidelity)])
-
-    def _nearest(self, fidelity: ArrayLike | None) -> int:
-        if fidelity is None:
-            return len(self.fidelities) - 1
-        offsets = self.fidelities - clipped("fidelity", fidelity, self.fidelities.shape[1])
-        return int(np.vecdot(offsets, offsets).argmin())
+    @property
+    def _levels(self) -> Array:
+        assert self.fidelity.levels is not None
+        return self.fidelity.levels
 
 
 class DiscreteFidelity(BanditActionWrapper):
@@ -59,24 +61,30 @@ class DiscreteFidelity(BanditActionWrapper):
     def __init__(self, env: Env, levels: int | ArrayLike = 3) -> None:
         super().__init__(env, levels=levels)
         task = self.inner_task
-        if not isinstance(task, FidelityTask):
-            raise self._refusal("a bare multi-fidelity bandit")
-        snapped = np.unique([task.snap_fidelity(z) for z in _candidates(task, levels)], axis=0)
+        if (part := task.fidelity) is None:
+            raise self._refusal("fidelities")
+        self._check_plain_actions("an environment")
+        snapped = np.unique([part.snap(z) for z in _candidates(part.ranges, levels)], axis=0)
         cheaper = sorted((z for z in snapped if z.min() < 1), key=task.cost)
-        fidelities = read_only(np.array([*cheaper, np.ones(task.fidelity_dim)]))
-        self.levels = task.fidelities.decode(fidelities)
-        self.action_space = spaces.box_actions(task.dim + 1)
-        self.translation = Levels(task.dim, fidelities)
+        fidelities = read_only([*cheaper, np.ones(task.fidelity_dim)])
+        self.levels = part.ranges.natural(part.ranges.decode(fidelities))
+        part, actions = replace(part, levels=fidelities), spaces.box_actions(task.dim + 1)
+        self._layer = Levels(actions, env.observation_space, task.encoding, task.dim, part)
+        self._replace(self._layer, fidelity=part)
 
 
-def _candidates(task: FidelityTask, levels: int | ArrayLike) -> Array:
-    size, ranges = task.fidelity_dim, task.fidelities
+def _candidates(ranges: SearchSpace, levels: int | ArrayLike) -> Array:
+    size = len(ranges)
     if isinstance(levels, numbers.Real):
         count = checks.integer("levels", levels, high=MAX_LEVELS)
         return np.linspace(np.ones(size), -np.ones(size), count)
     given = checks.array("levels", levels, 1, 2, max_size=MAX_LEVELS * size)
     checks.integer("the number of levels", len(given), high=MAX_LEVELS)
     given = given.reshape(len(given), -1)
-    if given.shape[1] != size or ((given < ranges.low) | (given > ranges.high)).any():
+    if given.shape[1] != size:
+        raise checks.refusal("levels", levels, f"a list of fidelities, each of {size} numbers")
+    if any(isinstance(entry, Choice) for entry in ranges):
+        given = np.array([ranges.numbers(level) for level in given])
+    elif ((given < ranges.low) | (given > ranges.high)).any():
         raise checks.refusal("levels", levels, f"a list of fidelities, each within {ranges}")
     return ranges.encode(given)

@@ -4,24 +4,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete, Space, flatdim, flatten, unflatten
+from gymnasium.spaces import flatdim, flatten, unflatten
 
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array, Info, Observation
-from banditarium.tasks import ContextTask
 from banditarium.wrappers.base import BanditWrapper, Env, Step
-from banditarium.wrappers.task import Translation, evaluated_arms, innermost
+from banditarium.wrappers.layer import Layer
 
 
-@dataclass(frozen=True)
-class Embedded(Translation):
-    """The inner observation, from `space`, lies flattened at `place` within the outer one."""
+@dataclass(frozen=True, eq=False)
+class Embedded(Layer):
+    """The inner observation lies flattened at `place` within the outer one."""
 
-    space: Space[Any]
     place: slice
 
     def inner_observation(self, obs: Observation) -> Observation:
-        return unflatten(self.space, obs[self.place].copy())
+        return unflatten(self.inner.observation_space, obs[self.place].copy())
 
 
 class History(BanditWrapper):
@@ -36,21 +34,20 @@ class History(BanditWrapper):
 
     def __init__(self, env: Env, n: int = 10) -> None:
         super().__init__(env, n=n)
-        task, arms = self.inner_task, env.action_space
-        self._n_arms = int(arms.n) if isinstance(arms, Discrete) else 0
-        shows_points = not self._n_arms or isinstance(innermost(task), ContextTask)
-        self._dim = task.dim if shows_points else 0
+        task = self.inner_task
+        self._n_arms = task.n_arms
+        self._dim = task.feedback.context_dim if task.arms else task.dim
         self._shape = checks.integer("n", n), self._n_arms + self._dim + task.fidelity_dim + 3
         start = self._shape[0] * self._shape[1]
         stop = start + flatdim(env.observation_space)
-        self.observation_space = spaces.numbers(self._check_size(stop + bool(task.horizon)))
-        self.translation = Embedded(env.observation_space, slice(start, stop))
+        space = spaces.numbers(self._check_size(stop + bool(task.horizon)))
+        self._replace(Embedded(env.action_space, space, task.encoding, slice(start, stop)))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
         obs, info = self.env.reset(seed=seed, options=options)
-        self._task, self._rows, self._round = self.inner_task, np.zeros(self._shape), 0
+        self._inner, self._rows, self._round = self.inner_task, np.zeros(self._shape), 0
         return self._observe(obs), info
 
     def step(self, action: Action) -> Step:
@@ -61,17 +58,17 @@ class History(BanditWrapper):
         return self._observe(obs), reward, terminated, truncated, info
 
     def _new_rows(self, action: Action, reward: float, obs: Observation) -> Array:
-        results = self._task.evaluations(action, reward, obs)
+        results = self._inner.evaluations(action, reward, obs)
         rows = np.zeros((len(results), self._shape[1]))
         rows[:, 0] = 1
         if self._n_arms:
-            rows[:, 1:][range(len(rows)), evaluated_arms(self._task, action, obs)] = 1
+            rows[:, 1:][range(len(rows)), self._inner.arms_pulled(action, obs)] = 1
         for row, (point, value, fidelity, failed) in zip(rows, results, strict=True):
             row[1 + self._n_arms :] = *point[: self._dim], *fidelity, value, failed
         return rows
 
     def _observe(self, obs: Observation) -> Array:
-        horizon = self._task.horizon
+        horizon = self._inner.horizon
         own: Any = flatten(self.env.observation_space, obs)
         time_left = [1 - self._round / horizon] if horizon else []
         return np.concatenate([self._rows.ravel(), own, time_left])

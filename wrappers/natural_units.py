@@ -1,23 +1,24 @@
 """NaturalUnits"""
 
+from dataclasses import dataclass
+
 import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
 from banditarium.arrays import Action
 from banditarium.errors import ActionError
-from banditarium.ranges import Coordinates
-from banditarium.tasks import BoxTask, FidelityTask, Task
+from banditarium.search_space import SearchSpace
+from banditarium.tasks import Task
 from banditarium.wrappers.base import BanditActionWrapper, Env
-from banditarium.wrappers.task import Translation, WrappedTask
+from banditarium.wrappers.layer import Layer
 
 
-class Units(Translation):
-    """An action holds one value from each of `ranges`."""
+@dataclass(frozen=True, eq=False)
+class Units(Layer):
+    """An action holds the number of a value from each of `ranges`."""
 
-    def __init__(self, ranges: Coordinates) -> None:
-        self.ranges = ranges
-        self._is_integer = np.array([entry.integer for entry in ranges.ranges])
+    ranges: SearchSpace
 
     def inner_action(self, action: Action) -> Action:
         low, high = self.ranges.low, self.ranges.high
@@ -27,17 +28,18 @@ class Units(Translation):
             values = np.empty(0)
         if values.shape != low.shape or not ((low <= values) & (values <= high)).all():
             raise ActionError(f"action {action!r} is not in Box({low}, {high})")
-        return self.ranges.encode(np.where(self._is_integer, np.rint(values), values))
+        return self.ranges.encode(values)
 
-    def action(self, inner: Task, point: ArrayLike, fidelity: ArrayLike | None) -> Action:
-        return self.ranges.decode(inner.action(point, fidelity).astype(np.float64))
+    def action(self, task: Task, point: ArrayLike, fidelity: ArrayLike | None) -> Action:
+        return self.ranges.decode(self.inner.action(task, point, fidelity).astype(np.float64))
 
 
 class NaturalUnits(BanditActionWrapper):
     """Take actions in the problem's own units, for people and for other libraries' optimisers.
 
-    Action: a point, then any fidelity, in a float64 Box of the problem's bounds. Integer
-    coordinates are rounded. Points in observations and in the task stay in [-1, 1].
+    Action: a point, then any fidelity, in a float64 Box of the problem's bounds. Discrete
+    values are rounded, and a choice is its index. Points in observations and in the task stay in
+    [-1, 1].
 
     Both checkers advise against an action space that is not [-1, 1]: train policies without this.
     """
@@ -45,9 +47,11 @@ class NaturalUnits(BanditActionWrapper):
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         task = self.inner_task
-        if not isinstance(task, BoxTask) or isinstance(task, WrappedTask):
-            raise self._refusal("a bare environment with continuous actions")
-        fidelities = task.fidelities.ranges if isinstance(task, FidelityTask) else ()
-        ranges = Coordinates("bounds", task.bounds.ranges + fidelities)
-        self.action_space = Box(ranges.low, ranges.high, dtype=np.float64)
-        self.translation = Units(ranges)
+        if task.bounds is None:
+            raise self._refusal("a search space")
+        self._check_plain_actions("an environment")
+        entries = [*task.bounds, *(task.fidelity.ranges if task.fidelity else ())]
+        ranges = SearchSpace("bounds", {str(axis): entry for axis, entry in enumerate(entries)})
+        actions = Box(ranges.low, ranges.high, dtype=np.float64)
+        self._layer = Units(actions, env.observation_space, task.encoding, ranges)
+        self._replace(self._layer)

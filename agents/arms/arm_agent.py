@@ -22,29 +22,33 @@ class ArmAgent(Agent):
 
     Attributes:
         t: The number of rounds played.
-        counts: Pulls of each arm.
-        means: Mean reward of each arm; 0 before its first pull.
+        received: The number of rewards, which is less while some are delayed.
+        counts: Rewards from each arm.
+        means: Mean reward of each arm; 0 before its first.
     """
+
+    needs = "arms and, for delayed rewards, learn() in place of an update() of its own"
 
     @classmethod
     def plays(cls, task: Task) -> bool:
-        return task.n_arms > 0 and not task.delayed
+        # An `update` of its own would credit a delayed reward to the latest pull.
+        return task.arms is not None and (not task.delayed or cls.update is ArmAgent.update)
 
     def setup(self) -> None:
-        self.t = 0
+        self.t = self.received = 0
         self.counts, self.means = self.table(0.0), self.table(0.0)
+        self._is_delayed = self.task.delayed
+        self._pulls = self.table(0.0) if self._is_delayed else self.counts
         self._size = self.task.runs or None
         self._stride = self.task.runs[0] if self.task.runs else 1
         self._offsets = np.arange(self._stride) if self.task.runs else 0
 
     def update(self, action: Action, reward: Any, next_obs: Observation) -> None:
         self.t += 1
-        cell = action * self._stride + self._offsets
-        counts, means = self.counts.ravel(), self.means.ravel()
-        counts[cell] = count = counts[cell] + 1
-        mean = means[cell]
-        means[cell] = mean = mean + (reward - mean) / count
-        self.learn(cell, reward, count, mean)
+        if self._is_delayed:
+            self._take_arrivals(action, reward, next_obs)
+        else:
+            self._credit(action * self._stride + self._offsets, reward)
 
     def learn(self, cell: Any, reward: Any, count: Any, mean: Any) -> None:
         """Update further state. `cell` indexes the pulled arm in any table's `ravel()`.
@@ -65,9 +69,25 @@ class ArmAgent(Agent):
 
     def best_untried_first(self, scores: Array) -> Action:
         if self.t < self.task.n_arms:
-            scores = np.where(self.counts == 0, np.inf, scores)
+            scores = np.where(self._pulls == 0, np.inf, scores)
+        elif self._is_delayed and not self.counts.all():  # Pulled, but nothing is known yet.
+            scores = np.where(self.counts == 0, -self._pulls, -np.inf)
         return ties.argmax(scores, self.rng)
 
     def best_tried(self) -> Action:
         """The arm with the highest mean reward."""
         return np.where(self.counts > 0, self.means, -np.inf).argmax(axis=0)
+
+    def _take_arrivals(self, action: Action, reward: float, next_obs: Observation) -> None:
+        self._pulls[action] += 1
+        results = self.task.evaluations(action, reward, next_obs)
+        for arm, result in zip(self.task.arms_pulled(action, next_obs), results, strict=True):
+            self._credit(arm, result.value)
+
+    def _credit(self, cell: Any, reward: Any) -> None:
+        self.received += 1
+        counts, means = self.counts.ravel(), self.means.ravel()
+        counts[cell] = count = counts[cell] + 1
+        mean = means[cell]
+        means[cell] = mean = mean + (reward - mean) / count
+        self.learn(cell, reward, count, mean)

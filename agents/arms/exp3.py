@@ -5,11 +5,11 @@ from typing import Any
 
 from banditarium import checks
 from banditarium.agents import weights
-from banditarium.agents.arms.arm_agent import ArmAgent
-from banditarium.arrays import Action, Observation
+from banditarium.agents.arms.softmax_agent import SoftmaxAgent
+from banditarium.arrays import Action
 
 
-class Exp3(ArmAgent):
+class Exp3(SoftmaxAgent):
     """Exponential weights on importance-weighted rewards, scaled to [0, 1] (Auer et al., 2002).
 
     p(a) = (1 - gamma) * w(a) / sum w + gamma / K
@@ -34,17 +34,14 @@ class Exp3(ArmAgent):
         self._gamma, self._eta, self._bonus = self.rates(self.task.n_arms, self.task.horizon or 1)
         self._scale = weights.UnitScale(self.task.reward_range)
         self.log_weights = self.table(0.0)
-        self.probabilities = self.table(1 / self.task.n_arms)
-
-    def act(self, obs: Observation) -> Action:
-        return weights.draw(self.probabilities, self.rng)
 
     def learn(self, cell: Any, reward: Any, count: Any, mean: Any) -> None:
         self._scale.widen(reward, reward)
-        estimate = self._scale(reward) / self.probabilities.ravel()[cell]
+        drawn_from = self.drawn_from()
+        estimate = self._scale(reward) / drawn_from.ravel()[cell]
         self.log_weights.ravel()[cell] += self._eta * estimate
         if self._bonus:
-            self.log_weights += self._eta * self._bonus / self.probabilities
+            self.log_weights += self._eta * self._bonus / drawn_from
         self.probabilities = (1 - self._gamma) * weights.softmax(self.log_weights)
         self.probabilities += self._gamma / self.task.n_arms
 

@@ -26,11 +26,11 @@ class ExploreThenCommit(ArmAgent):
         self._commit_at = self.task.n_arms * (self.pulls or math.ceil(share ** (2 / 3) - 1e-9))
 
     def act(self, obs: Observation) -> Action:
-        if self.t < self._commit_at:
-            return self.best(-self.counts)
-        if self.t == self._commit_at:
+        if self.received < self._commit_at:
+            return self.best(-self._pulls)
+        if self._choice is None:
             self._choice = self.best(self.means)
         return self._choice
 
     def recommend(self) -> Action:
-        return self._choice if self.t > self._commit_at else self.best_tried()
+        return self.best_tried() if self._choice is None else self._choice

@@ -25,6 +25,7 @@ class GittinsIndex(ArmAgent):
     """
 
     batched = True
+    needs = "Bernoulli arms"
 
     def __init__(self, discount: float = 0.99) -> None:
         self.discount = checks.positive("discount", discount, MAX_DISCOUNT)

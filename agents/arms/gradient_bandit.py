@@ -4,11 +4,11 @@ from typing import Any
 
 from banditarium import checks
 from banditarium.agents import weights
-from banditarium.agents.arms.arm_agent import ArmAgent
-from banditarium.arrays import Action, Observation
+from banditarium.agents.arms.softmax_agent import SoftmaxAgent
+from banditarium.arrays import Action
 
 
-class GradientBandit(ArmAgent):
+class GradientBandit(SoftmaxAgent):
     """Climb the expected reward in a softmax over preferences (Sutton and Barto, section 2.8).
 
     H(a) <- H(a) + step_size * (reward - baseline) * (1[a was pulled] - pi(a))
@@ -26,17 +26,13 @@ class GradientBandit(ArmAgent):
     def setup(self) -> None:
         super().setup()
         self.preferences = self.table(0.0)
-        self.probabilities = weights.softmax(self.preferences)
         self._mean_reward: Any = 0.0
-
-    def act(self, obs: Observation) -> Action:
-        return weights.draw(self.probabilities, self.rng)
 
     def learn(self, cell: Any, reward: Any, count: Any, mean: Any) -> None:
         if self.baseline:
-            self._mean_reward += (reward - self._mean_reward) / self.t
+            self._mean_reward += (reward - self._mean_reward) / self.received
         step = self.step_size * (reward - self._mean_reward)
-        self.preferences -= step * self.probabilities
+        self.preferences -= step * self.drawn_from()
         self.preferences.ravel()[cell] += step
         self.probabilities = weights.softmax(self.preferences)
 

@@ -26,6 +26,7 @@ class KLUCB(ArmAgent):
     """
 
     batched = True
+    needs = "arms whose rewards have a known family or range"
 
     def __init__(self, c: float = 0.0) -> None:
         self.c = checks.number("c", c, low=0)

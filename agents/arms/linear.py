@@ -8,7 +8,7 @@ from banditarium import checks
 from banditarium.agent import Agent
 from banditarium.agents import ties
 from banditarium.arrays import Action, Array, Observation
-from banditarium.tasks import ContextTask, Task
+from banditarium.tasks import Task
 
 MAX_MODEL_ENTRIES = 2 * 10**8
 
@@ -16,12 +16,14 @@ MAX_MODEL_ENTRIES = 2 * 10**8
 class LinearAgent(Agent):
     """For each arm, A = ridge * I + sum x x^T and theta = inv(A) @ sum reward * x."""
 
+    needs = "contexts"
+
     def __init__(self, ridge: float) -> None:
         self.ridge = checks.positive("ridge", ridge)
 
     @classmethod
     def plays(cls, task: Task) -> bool:
-        return isinstance(task, ContextTask)
+        return task.shows("context")
 
     @abstractmethod
     def scores(self, means: Array, widths: Array) -> Array:
@@ -34,15 +36,20 @@ class LinearAgent(Agent):
         self._inverses = np.tile(np.eye(dim) / self.ridge, (n_arms, 1, 1))
 
     def act(self, obs: Observation) -> Action:
-        x = obs["context"]
-        widths = np.sqrt(np.abs(self._inverses @ x @ x))
-        return ties.argmax(self.scores(self.theta @ x, widths), self.rng)
+        x = self.task.read(obs)["context"]
+        widths = np.sqrt(np.abs((self._inverses @ x).dot(x)))
+        return ties.argmax(self.scores(self.theta.dot(x), widths), self.rng)
 
     def update(self, action: Action, reward: float, next_obs: Observation) -> None:
-        x, inverse, theta = next_obs["played_context"], self._inverses[action], self.theta[action]
-        direction = inverse @ x
-        gain = direction / (1 + x @ direction)  # Sherman-Morrison, so that nothing is inverted.
-        theta += gain * (reward - theta @ x)
+        results = self.task.evaluations(action, reward, next_obs)
+        for arm, result in zip(self.task.arms_pulled(action, next_obs), results, strict=True):
+            self._learn(arm, result.point, result.value)
+
+    def _learn(self, arm: int, x: Array, reward: float) -> None:
+        inverse, theta = self._inverses[arm], self.theta[arm]
+        direction = inverse.dot(x)
+        gain = direction / (1 + x.dot(direction))  # Sherman-Morrison, so that nothing is inverted.
+        theta += gain * (reward - theta.dot(x))
         inverse -= gain[:, None] * direction
 
 

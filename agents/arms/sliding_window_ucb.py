@@ -39,6 +39,8 @@ class SlidingWindowUCB(ArmAgent):
         counts = np.maximum(self.recent_counts, 1.0)
         bounds = (self.recent_sums + width * np.sqrt(counts)) / counts
         bounds[self.recent_counts == 0] = np.inf
+        if self._is_delayed and not self.counts.all():
+            return self.best_untried_first(self.means)
         return self.best(bounds)
 
     def learn(self, cell: Any, reward: Any, count: Any, mean: Any) -> None:

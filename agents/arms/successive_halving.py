@@ -26,13 +26,15 @@ class SuccessiveHalving(ArmAgent):
         self._begin_phase()
 
     def act(self, obs: Observation) -> Action:
-        return self.survivors[self._pulls % len(self.survivors)]
+        return self.survivors[(self.t - self._began_at) % len(self.survivors)]
 
     def learn(self, cell: Any, reward: Any, count: Any, mean: Any) -> None:
-        self._sums[self._pulls % len(self.survivors)] += reward
-        self._pulls += 1
-        if self._pulls == self._phase_length and len(self.survivors) > 1:
-            better = (-self._sums).argsort(axis=0, kind="stable")[: (len(self._sums) + 1) // 2]
+        self._sums.ravel()[cell] += reward
+        if self.received == self._ends_at and len(self.survivors) > 1:
+            counts = self.counts - self._counts_before  # A long delay can leave an arm with none.
+            means = np.where(counts > 0, self._sums / np.maximum(counts, 1), self.means)
+            scores = np.take_along_axis(means, self.survivors, axis=0)
+            better = (-scores).argsort(axis=0, kind="stable")[: (len(scores) + 1) // 2]
             self.survivors = np.take_along_axis(self.survivors, better, axis=0)
             self._begin_phase()
 
@@ -42,6 +44,6 @@ class SuccessiveHalving(ArmAgent):
 
     def _begin_phase(self) -> None:
         alive = len(self.survivors)
-        self._phase_length = alive * max((self.task.horizon or 1) // (alive * self._phases), 1)
-        self._sums = np.zeros(self.survivors.shape)
-        self._pulls = 0
+        length = alive * max((self.task.horizon or 1) // (alive * self._phases), 1)
+        self._began_at, self._ends_at = self.t, self.received + length
+        self._sums, self._counts_before = self.table(0.0), self.counts.copy()

@@ -55,7 +55,9 @@ class ThompsonSampling(ArmAgent):
             return self.rng.standard_gamma(0.5 + count * mean, size) / count
         noise = self.task.noise
         if noise is None:  # While all rewards are equal, any spread will do.
-            noise = (self._overall_scatter / max(self.t, 1)) ** 0.5 + (self._overall_scatter == 0)
+            noise = (self._overall_scatter / max(self.received, 1)) ** 0.5 + (
+                self._overall_scatter == 0
+            )
         draws = self.rng.standard_normal(size)
         draws *= noise / np.sqrt(count)
         draws += mean
@@ -66,5 +68,5 @@ class ThompsonSampling(ArmAgent):
             self._draws[: self._unused, cell] = self.sample(float(count), float(mean), self._unused)
         if not self._is_spread_known:
             deviation = reward - self._overall_mean
-            self._overall_mean += deviation / self.t
+            self._overall_mean += deviation / self.received
             self._overall_scatter += deviation * (reward - self._overall_mean)

@@ -1,6 +1,7 @@
 """GP-MW."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
@@ -13,11 +14,11 @@ from banditarium.agents.gp.beta import beta_at, checked_beta
 from banditarium.agents.gp.learner import Learner, default_kernel
 from banditarium.agents.gp.model import MAX_POINTS
 from banditarium.agents.gp.sparse import SparseProcess
-from banditarium.arrays import Action, Observation
+from banditarium.arrays import Action, Array, Observation
 from banditarium.blas import one_thread
 from banditarium.grids import covering
 from banditarium.kernels import Kernel
-from banditarium.tasks import GameTask, Task
+from banditarium.tasks import Opponent, Task
 
 BETA, ADAPTIVE_BETA = 4.0, 2.0
 
@@ -42,7 +43,7 @@ class GPMW(Agent):
         max_points: The most basis points in the model, which bounds the cost of a round.
     """
 
-    task: GameTask
+    needs = "a game in which it sees the opponent's moves"
 
     def __init__(
         self,
@@ -63,21 +64,24 @@ class GPMW(Agent):
 
     @classmethod
     def plays(cls, task: Task) -> bool:
-        return isinstance(task, GameTask)
+        return task.shows("opponent")
 
     @one_thread
     def setup(self) -> None:
-        task = self.task
+        task, horizon = self.task, self.task.horizon or 1
+        assert task.feedback.opponent is not None
+        opponent = task.feedback.opponent
         if task.features is not None:
             self.points = task.features
         else:  # The theory's grid, for payoffs with a slope of about 1.
-            per_axis = math.ceil(2 * math.sqrt(task.dim * task.horizon)) + 1
+            per_axis = math.ceil(2 * math.sqrt(task.dim * horizon)) + 1
             self.points = covering(task.dim, per_axis, self.max_actions)
-        self.weights = MultiplicativeWeights(len(self.points), self.rate, task.horizon)
-        self.model = SparseProcess(self._learner(), task.outcome_dim, self.max_points)
+        self.weights = MultiplicativeWeights(len(self.points), self.rate, horizon)
+        self.model = SparseProcess(self._learner(opponent), opponent.outcome_dim, self.max_points)
         self._scale = weights.UnitScale(task.reward_range)
         default_beta = ADAPTIVE_BETA if self.rate == "adaptive" else BETA
         self._beta = default_beta if self.beta is None else self.beta
+        self._unanswered: deque[Array] = deque()
         self.t = 0
 
     def act(self, obs: Observation) -> Action:
@@ -88,13 +92,17 @@ class GPMW(Agent):
         self.t += 1
         points, played = self.points, action
         if not self.task.n_arms:  # The action need not be one of our points.
-            (result,) = self.task.evaluations(action, reward, next_obs)
-            points, played = np.vstack([points, result.point]), len(points)
+            points, played = np.vstack([points, self.task.query(action).point]), len(points)
         forecast = self.model.predict(self.task.outcomes(points, action, next_obs))
         width = math.sqrt(beta_at(self._beta, self.t, self.task))
         bounds = forecast.mean + width * forecast.std
         self.weights.update(self._scale(bounds[: len(self.points)]))
-        self.model.add(forecast, played, reward)
+        if not self.task.delayed:
+            self.model.add(forecast, played, reward)
+            return
+        self._unanswered.append(forecast.points[played])  # Rewards arrive in the order of play.
+        for result in self.task.evaluations(action, reward, next_obs):
+            self.model.add(self.model.predict(self._unanswered.popleft()[None]), 0, result.value)
 
     def recommend(self) -> Action:
         return self._action(int(self.weights.totals.argmax()))
@@ -102,14 +110,14 @@ class GPMW(Agent):
     def _action(self, index: int) -> Action:
         return index if self.task.n_arms else self.task.action(self.points[index])
 
-    def _learner(self) -> Learner:
+    def _learner(self, opponent: Opponent) -> Learner:
         task = self.task
         if self.kernel is not None:
             return Learner(self.kernel, False, task.noise, 0.0)
         if task.prior is not None:
             return Learner(task.prior.kernel, False, task.prior.noise, task.prior.mean)
-        low, high = task.reward_range
-        if task.kernel is not None:
-            return Learner(task.kernel, True, task.noise, 0.0, scale=max(-low, high))
-        kernel = default_kernel(task.outcome_dim)
+        low, high = task.reward_range or (-1.0, 1.0)
+        if opponent.kernel is not None:
+            return Learner(opponent.kernel, True, task.noise, 0.0, scale=max(-low, high))
+        kernel = default_kernel(opponent.outcome_dim)
         return Learner(kernel, True, task.noise, (low + high) / 2, scale=(high - low) / 3)

@@ -9,7 +9,7 @@ from banditarium import checks
 from banditarium.agent import Agent
 from banditarium.agents import weights
 from banditarium.arrays import Action, Array, Observation
-from banditarium.tasks import GameTask, Task
+from banditarium.tasks import Task
 
 Rate: TypeAlias = float | Literal["paper", "adaptive"]
 
@@ -62,24 +62,24 @@ class Hedge(Agent):
         rate: "paper" for eta = sqrt(8 ln K / T), "adaptive" for AdaHedge, or a number.
     """
 
-    task: GameTask
+    needs = "a game with feedback='full'"
 
     def __init__(self, rate: Rate = "paper") -> None:
         self.rate = checked_rate(rate)
 
     @classmethod
     def plays(cls, task: Task) -> bool:
-        return isinstance(task, GameTask) and task.full_feedback
+        return task.shows("payoffs")
 
     def setup(self) -> None:
-        self.weights = MultiplicativeWeights(self.task.n_arms, self.rate, self.task.horizon)
+        self.weights = MultiplicativeWeights(self.task.n_arms, self.rate, self.task.horizon or 1)
         self._scale = weights.UnitScale(self.task.reward_range)
 
     def act(self, obs: Observation) -> Action:
         return weights.draw(self.weights.probabilities, self.rng)
 
     def update(self, action: Action, reward: float, next_obs: Observation) -> None:
-        self.weights.update(self._scale(next_obs["payoffs"]))
+        self.weights.update(self._scale(self.task.read(next_obs)["payoffs"]))
 
     def recommend(self) -> Action:
         return int(self.weights.totals.argmax())

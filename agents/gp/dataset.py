@@ -26,6 +26,7 @@ class Dataset:
 
     def __init__(self, dim: int) -> None:
         self.dim = dim
+        self.has_failures = False
         self._row_of: dict[bytes, int] = {}
         self._table = np.zeros((32, dim + 4))  # point, mean, successes, scatter, failures
 
@@ -40,6 +41,7 @@ class Dataset:
         mean, successes, scatter, failures = self._table[row, self.dim :].tolist()
         if value is None:
             failures += 1
+            self.has_failures = True
         else:  # Welford's update, which survives a large offset in the values.
             successes += 1
             deviation = value - mean

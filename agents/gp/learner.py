@@ -1,6 +1,7 @@
 """From data in the user's units to the prior that explains them best."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -24,9 +25,9 @@ MEAN_SPREAD = 1.0  # Of a normal prior on the constant mean.
 SMALLEST_NOISE_VARIANCE = 1e-10
 
 
-def default_kernel(dim: int) -> Kernel:
-    """Matern-5/2, with lengthscales of a quarter of the diagonal of [-1, 1]^dim."""
-    return Matern52(np.full(dim, 0.5 * math.sqrt(dim)))
+def default_kernel(dim: int, categories: Mapping[int, int] | None = None) -> Kernel:
+    """Matern-5/2 on the first `dim` axes, with lengthscales of a quarter of their diagonal."""
+    return Matern52(np.full(dim, 0.5 * math.sqrt(dim)), axes=range(dim), categories=categories)
 
 
 class Learner:

@@ -1,5 +1,6 @@
 """A Gaussian process that takes data one value at a time and keeps itself fitted."""
 
+import copy
 import math
 from collections.abc import Callable
 from typing import Self
@@ -13,6 +14,7 @@ from banditarium.agents.gp.fitting import evidence
 from banditarium.agents.gp.learner import REFIT_GROWTH, Learner, default_kernel
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.thinning import rows_to_keep
+from banditarium.agents.gp.warp import PullInOutliers, Warp
 from banditarium.arrays import Array, Indices, Point
 from banditarium.blas import one_thread
 from banditarium.errors import BanditariumError
@@ -21,7 +23,6 @@ from banditarium.tasks import Prior
 
 MAX_POINTS = 10_000
 SAMPLE_FEATURES = 1_024
-OUTLIER_SPANS = 10.0
 
 
 class GaussianProcess:
@@ -35,6 +36,8 @@ class GaussianProcess:
         noise: A fixed standard deviation.
         mean: A fixed prior mean.
         learn_kernel: Learn the given kernel too, with its values as the priors' medians.
+        warp: What is done to the values first: by default, with a learned kernel, a lone outlier
+            is pulled in. `predict` gives the values' own units, and `posterior` the warped ones.
         max_points: Past this many distinct points, keep only the most useful three quarters,
             which suits a search for the maximum. By default all are kept, up to 10,000.
     """
@@ -46,12 +49,16 @@ class GaussianProcess:
         noise: float | None = None,
         mean: float | None = None,
         learn_kernel: bool = False,
+        warp: Warp | None = None,
         max_points: int | None = None,
     ) -> None:
         if kernel is not None and not isinstance(kernel, Kernel):
             raise checks.refusal("kernel", kernel, "one of banditarium.kernels")
         self._kernel = kernel
         self._learn_kernel = checks.flag("learn_kernel", learn_kernel) or kernel is None
+        if warp is not None and not isinstance(warp, Warp):
+            raise checks.refusal("warp", warp, "a banditarium.agents.gp.warp.Warp")
+        self._warp = warp or (PullInOutliers() if self._learn_kernel else Warp())
         self._noise = None if noise is None else checks.noise(noise)
         self._mean = None if mean is None else checks.number("mean", mean)
         if mean is None and not self._learn_kernel:
@@ -114,8 +121,22 @@ class GaussianProcess:
         low, high = self._usual
         if self.count >= self._next_fit or not (failed or low <= value <= high):
             self._posterior = None
-        else:
-            self._posterior = self._posterior.observe(row, point, self._worst if failed else value)
+        elif not data.has_failures:
+            self._posterior = self._posterior.observe(row, point, self._fitted_warp(value))
+        else:  # A failed point has the lowest value, so one result can change many rows.
+            self._posterior = self._posterior.matching(self._rows(), row)
+
+    def snapshot(self) -> Self:
+        """A model to look at. A fit that is due happens in it, and leaves this one as it is."""
+        if self._posterior is not None:
+            return self
+        twin = copy.copy(self)
+        twin._learner = copy.copy(self._learner)
+        return twin
+
+    @property
+    def dim(self) -> int:
+        return self._dataset.dim
 
     @property
     def posterior(self) -> Posterior:
@@ -127,7 +148,8 @@ class GaussianProcess:
 
     def under(self, prior: Prior) -> Posterior:
         """The belief that the same data would give under other hyperparameters."""
-        rows = self._rows()
+        raw = self._dataset.rows()
+        rows = self._warp.fitted(raw).applied_to(raw)
         return Posterior.build(prior, rows.points, rows.values, rows.counts)
 
     def succeeded(self) -> Indices:
@@ -136,13 +158,20 @@ class GaussianProcess:
 
     def predict(self, points: ArrayLike) -> tuple[Array, Array]:
         """The mean and standard deviation of the noiseless function."""
-        return self.posterior.predict(_as_rows(points, self._dataset.dim))
+        mean, std = self.posterior.predict(_as_rows(points, self.dim))
+        return self._fitted_warp.restore(mean, std)
 
     def sample(self, seed: int | np.random.Generator | None = None) -> Callable[[ArrayLike], Array]:
         """One whole function from the posterior, to be called on any points."""
         posterior, dim = self.posterior, self._dataset.dim
         sample = posterior.sample(np.random.default_rng(seed), SAMPLE_FEATURES)
-        return lambda points: posterior.prior.mean + sample(_as_rows(points, dim))
+        restore = self._fitted_warp.restore
+
+        def function(points: ArrayLike) -> Array:
+            values = posterior.prior.mean + sample(_as_rows(points, dim))
+            return restore(values, np.zeros(len(values)))[0]
+
+        return function
 
     def log_likelihood(self) -> float:
         """The log marginal likelihood of all values under the current hyperparameters."""
@@ -157,32 +186,20 @@ class GaussianProcess:
         return self._data
 
     def _rows(self) -> Rows:
-        rows = self._dataset.rows()
-        return _without_outliers(rows) if self._learn_kernel else rows
+        return self._fitted_warp.applied_to(self._dataset.rows())
 
     def _refit(self) -> Posterior:
-        rows = self._rows()
+        raw = self._dataset.rows()
+        self._fitted_warp = self._warp.fitted(raw)
+        rows = self._fitted_warp.applied_to(raw)
         prior = self._learner.fit(rows)
         self._next_fit = max(REFIT_GROWTH * self.count, self.count + 1)
-        self._worst = float(rows.values.min()) if len(rows.values) else prior.mean
         # A value far outside those fitted makes the fit stale at once.
         self._usual = -math.inf, math.inf
-        if self._learner.has_work and len(rows.values):
-            span = np.ptp(rows.values) + math.sqrt(rows.scatter.sum() / rows.counts.sum())
-            self._usual = self._worst - 3 * span, self._worst + 4 * span
+        if self._learner.has_work and len(raw.values):
+            span = np.ptp(raw.values) + math.sqrt(raw.scatter.sum() / raw.counts.sum())
+            self._usual = raw.values.min() - 3 * span, raw.values.max() + 3 * span
         return Posterior.build(prior, rows.points, rows.values, rows.counts)
-
-
-def _without_outliers(rows: Rows) -> Rows:
-    """Pull a lone, huge value in. It stays the extreme, but no longer flattens all the others."""
-    if len(rows.values) < 6:
-        return rows
-    ordered = np.sort(rows.values)
-    reach = OUTLIER_SPANS * (ordered[-2] - ordered[1])
-    if reach == 0:
-        return rows
-    values = rows.values.clip(ordered[1] - reach, ordered[-2] + reach)
-    return rows._replace(values=values, scatter=np.minimum(rows.scatter, rows.counts * reach**2))
 
 
 def _as_rows(points: ArrayLike, dim: int | None = None) -> Array:

@@ -2,11 +2,12 @@
 
 import math
 
+from banditarium.agents.gp.model import GaussianProcess
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.arrays import Point
 
 FEWEST_TARGET_VALUES = 5  # With fewer, a GP of the target alone forecasts nothing.
-LEAD_NEEDED = 1.5
+LEAD_NEEDED = 1.5  # Odds of 4.5 to 1.
 LEAD_LIMITS = -3.0, 8.0  # So that the verdict can still change.
 
 
@@ -17,18 +18,20 @@ class FidelityCheck:
     model cannot be left to notice by itself.
 
     Attributes:
+        alone: A GP of the target's values, which the agent keeps up to date.
         lead: How far the first forecast is ahead, in log density.
     """
 
-    def __init__(self) -> None:
-        self.lead = 0.0
+    def __init__(self, alone: GaussianProcess) -> None:
+        self.alone, self.lead = alone, 0.0
 
     @property
     def passes(self) -> bool:
         return self.lead > LEAD_NEEDED
 
-    def score(self, joint: Posterior, alone: Posterior, inputs: Point, value: float) -> None:
+    def score(self, model: GaussianProcess, inputs: Point, value: float) -> None:
         """Call with a target value that neither model has seen."""
+        joint, alone = model.posterior, self.alone.posterior
         if len(alone.points) >= FEWEST_TARGET_VALUES:
             without = _forecast_density(alone, inputs[: alone.points.shape[1]], value)
         elif joint.residuals.any():  # Then the rival only knows how large values tend to be.

@@ -1,22 +1,28 @@
-"""The base of the agents that search with one GP."""
+"""The base of the agents that search with a GP."""
 
+import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
 
 from banditarium import checks
-from banditarium.agent import Agent
-from banditarium.agents.gp.acquisition import Acquisition
-from banditarium.agents.gp.domain import domain_of
+from banditarium.agents.gp.acquisition import Acquisition, at_target
+from banditarium.agents.gp.design import random_design
+from banditarium.agents.gp.learner import default_kernel
+from banditarium.agents.gp.maximiser import BestArm, Climber, Maximiser
 from banditarium.agents.gp.model import GaussianProcess
 from banditarium.agents.gp.posterior import Posterior
-from banditarium.arrays import Action, Array, Observation
+from banditarium.agents.gp.warp import Warp
+from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
 from banditarium.kernels import Kernel
-from banditarium.tasks import BoxTask, Evaluation, GameTask, Prior, Task
+from banditarium.search_agent import SearchAgent
+from banditarium.spaces import clipped
+from banditarium.tasks import Evaluation, Queries, Query
 
-DESIGN_SIZE = 10
+DESIGN_SIZE = 10  # Enough for a first fit, and what Optuna starts with.
 
 
 class GPOptions(TypedDict, total=False):
@@ -25,20 +31,24 @@ class GPOptions(TypedDict, total=False):
     kernel: Kernel | None
     noise: float | None
     learn_kernel: bool
+    warp: Warp | None
     initial_points: int | None
     max_points: int
 
 
-class GPAgent(Agent):
+class GPAgent(SearchAgent):
     """Plays an initial design, then the maximum of `acquisition`, which a subclass writes.
 
     Without `kernel`, it uses the task's prior if there is one, and learns a kernel otherwise.
+    Override `make_model` or `make_maximiser` to replace that part alone.
 
     Args:
         kernel: A fixed kernel, on the action's coordinates [-1, 1] and in the values' units.
         noise: A fixed standard deviation of the noise.
         learn_kernel: Learn the given kernel's hyperparameters too, starting from its own.
-        initial_points: The size of the initial design: 10, or 1 with a known kernel.
+        warp: What the model does to the values first, in place of its default.
+        initial_points: The size of the initial design: 10, or 1 with a known kernel. Results from
+            elsewhere count towards it.
         max_points: The most distinct points in the model, which bounds the cost of a decision.
     """
 
@@ -50,24 +60,29 @@ class GPAgent(Agent):
         kernel: Kernel | None = None,
         noise: float | None = None,
         learn_kernel: bool = False,
+        warp: Warp | None = None,
         initial_points: int | None = None,
         max_points: int = 1_000,
     ) -> None:
-        self.kernel, self.noise, self.learn_kernel = kernel, noise, learn_kernel
+        self.kernel, self.noise, self.learn_kernel, self.warp = kernel, noise, learn_kernel, warp
         self.max_points = max_points
         self.initial_points = initial_points
         if initial_points is not None:
             self.initial_points = checks.integer("initial_points", initial_points, 0, 10**6)
-        self._model_with(kernel, noise, None, learn_kernel)  # Checks the keywords.
-
-    @classmethod
-    def plays(cls, task: Task) -> bool:
-        has_points = isinstance(task, BoxTask) or task.features is not None
-        return has_points and not isinstance(task, GameTask)
+        self._process(kernel, noise, None, learn_kernel)  # Checks the keywords.
 
     @abstractmethod
     def acquisition(self, posterior: Posterior, pending: Array) -> Acquisition:
         """The function whose maximum is played next. `pending` are the points still running."""
+
+    def make_model(self) -> GaussianProcess:
+        return self._model_over(self.task.dim)
+
+    def make_maximiser(self) -> Maximiser:
+        if self.task.bounds is not None:
+            return Climber(self.task.bounds, self.rng)
+        assert self.task.features is not None
+        return BestArm(self.task.features, self.rng)
 
     @property
     def round(self) -> int:
@@ -76,62 +91,86 @@ class GPAgent(Agent):
 
     @property
     def posterior(self) -> Posterior:
-        return self.model.posterior
+        """For a look from outside, which changes nothing in the run."""
+        return self.model.snapshot().posterior
 
     def setup(self) -> None:
-        self.model = self._new_model()
-        self.domain = domain_of(self.task, self.rng)
+        self.model, self.maximiser = self.make_model(), self.make_maximiser()
         self._design_size = self._default_design_size()
         if self.initial_points is not None:
             self._design_size = self.initial_points
-        self._design = list(self.domain.design(self._design_size))
+        self._design = list(random_design(self.task, self._design_size, self.rng))
 
     @one_thread
-    def act(self, obs: Observation) -> Action:
-        if self._design:
-            return self.task.action(self._design.pop())
-        if self.model.count < self._design_size:  # More workers than results so far.
-            return self.task.action(self.domain.design(1)[0])
-        posterior = self.posterior
-        acquisition = self.acquisition(posterior, self.task.pending(obs))
-        return self.task.action(self.domain.maximise(acquisition, posterior))
+    def suggest(self, pending: Sequence[Query]) -> Query:
+        if self.model.count < self._design_size:
+            return Query(self._next_of(self._design))
+        posterior = self.model.posterior
+        acquisition = self.acquisition(posterior, self._stacked(pending).points)
+        return Query(self.maximiser(acquisition, posterior))
 
     @one_thread
-    def update(self, action: Action, reward: float, next_obs: Observation) -> None:
-        for result in self.task.evaluations(action, reward, next_obs):
-            self.learn(result)
-
-    def learn(self, result: Evaluation) -> None:
-        self.model.record(result.point, result.value, result.failed)
+    def observe(self, result: Evaluation) -> None:
+        if result.is_at_target:  # A cheaper fidelity is another function.
+            self._record(self.model, result.point, result)
 
     @one_thread
-    def recommend(self) -> Action:
-        """The evaluated point with the highest posterior mean."""
-        points = self.posterior.points[self.model.succeeded(), : self.task.dim]
-        if not len(points):
-            return self.task.action([0.0] * self.task.dim)
-        return self.task.action(points[self.belief(points)[0].argmax()])
+    def recommend(self) -> Action | None:
+        """The evaluated point with the highest posterior mean; None if none has a value."""
+        return self._best_of(self.model)
 
     def belief(self, points: Array) -> tuple[Array, Array]:
-        """The posterior mean and standard deviation of the objective."""
-        return self.posterior.predict(points)
+        """The posterior mean and standard deviation of the value, of which higher is better."""
+        return self.model.snapshot().predict(points)
 
-    def _new_model(self) -> GaussianProcess:
-        if self.kernel is None and self.task.prior is not None:
-            return self._model_from(self.task.prior).clear(self.task.dim)
-        return self._model_with(self.kernel, self.noise, None, self.learn_kernel).clear(
-            self.task.dim
+    def _best_of(self, model: GaussianProcess) -> Action | None:
+        posterior, dim = model.snapshot().posterior, self.task.dim
+        points = posterior.points[model.succeeded(), :dim]
+        if not len(points):
+            return None
+        means = posterior.predict(at_target(points, model.dim - dim))[0]
+        return self.task.action(points[means.argmax()])
+
+    def _next_of(self, design: list[Point]) -> Point:
+        """With more workers than points in the design, the others get random ones."""
+        point: Point = design.pop() if design else random_design(self.task, 1, self.rng)[0]
+        return point
+
+    def _stacked(self, pending: Sequence[Query]) -> Queries:
+        return Queries.of(pending, self.task.dim, self.task.fidelity_dim)
+
+    def _record(self, model: GaussianProcess, inputs: Array, result: Evaluation) -> None:
+        if np.shape(inputs) != (model.dim,):
+            inputs = clipped("point", inputs, model.dim)  # Names the fault.
+        model.record(
+            np.asarray(inputs), result.value, result.failed or not math.isfinite(result.value)
         )
 
-    def _model_from(self, prior: Prior) -> GaussianProcess:
+    def _model_over(self, dim: int, prior_factor: Kernel | None = None) -> GaussianProcess:
+        """With the user's kernel, or else the task's prior times a factor, or else our own."""
+        prior = self.task.prior
+        if self.kernel is not None:
+            return self._process(self.kernel, self.noise, None, self.learn_kernel).clear(dim)
+        if prior is None:
+            return self._process(self._kernel_to_learn(dim), self.noise, None, True).clear(dim)
+        kernel = prior.kernel if prior_factor is None else prior.kernel * prior_factor
         noise = prior.noise if self.noise is None else self.noise
-        return self._model_with(prior.kernel, noise, prior.mean, self.learn_kernel)
+        return self._process(kernel, noise, prior.mean, self.learn_kernel).clear(dim)
 
-    def _model_with(
+    def _kernel_to_learn(self, dim: int) -> Kernel:
+        bounds = self.task.bounds
+        return default_kernel(self.task.dim, bounds.categories if bounds else None)
+
+    def _process(
         self, kernel: Kernel | None, noise: float | None, mean: float | None, learn_kernel: bool
     ) -> GaussianProcess:
         return GaussianProcess(
-            kernel, noise=noise, mean=mean, learn_kernel=learn_kernel, max_points=self.max_points
+            kernel,
+            noise=noise,
+            mean=mean,
+            learn_kernel=learn_kernel,
+            warp=self.warp,
+            max_points=self.max_points,
         )
 
     def _default_design_size(self) -> int:
@@ -139,7 +178,6 @@ class GPAgent(Agent):
         task = self.task
         if not self.learn_kernel and (self.kernel is not None or task.prior is not None):
             return 1
-        if task.horizon is None and not task.fidelity_dim:  # A clock says nothing of the count.
-            return DESIGN_SIZE
-        queries = task.horizon or (task.budget or 0) / task.cost()
-        return int(np.clip(queries // 2, 2, DESIGN_SIZE))
+        budget = task.fidelity.budget if task.fidelity else None
+        queries = task.horizon or (budget or math.inf) / task.cost()  # A clock gives no count.
+        return int(np.clip(queries / 2, 2, DESIGN_SIZE))

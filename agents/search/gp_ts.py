@@ -7,6 +7,7 @@ from banditarium.agents.gp.acquisition import Acquisition
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.search.gp_agent import GPAgent, GPOptions
 from banditarium.arrays import Array
+from banditarium.tasks import Task
 
 
 class GPTS(GPAgent):
@@ -31,12 +32,24 @@ class GPTS(GPAgent):
 class AsyTS(GPTS):
     """Asynchronous Thompson sampling (Kandasamy et al., 2018): a fresh sample for each idle worker.
 
-    The rule is `GPTS`'s. The environment decides when results arrive: `synchronous=False`.
+    The rule is `GPTS`'s. The environment decides when results arrive.
     """
+
+    needs = "points to choose and, with several workers, synchronous=False; GPTS plays either"
+
+    @classmethod
+    def plays(cls, task: Task) -> bool:
+        return super().plays(task) and (task.workers == 1 or not task.schedule.synchronous)
 
 
 class SynTS(GPTS):
     """Synchronous Thompson sampling (Kandasamy et al., 2018): a batch shares one posterior.
 
-    The rule is `GPTS`'s. The environment holds results back until all are in: `synchronous=True`.
+    The rule is `GPTS`'s. The environment holds results back until all are in.
     """
+
+    needs = "points to choose and, with several workers, synchronous=True; GPTS plays either"
+
+    @classmethod
+    def plays(cls, task: Task) -> bool:
+        return super().plays(task) and (task.workers == 1 or task.schedule.synchronous)

@@ -3,7 +3,7 @@
 import copy
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -12,17 +12,19 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from banditarium import checks
-from banditarium.arrays import Array
+from banditarium.arrays import Array, Indices, ReadOnlyArrays, read_only
 from banditarium.kernels.base import Basis, Kernel, Pullback, Sensitivity, check_axes
 
 
-class Stationary(Kernel):
+class Stationary(Kernel, ReadOnlyArrays):
     """k(a, b) = variance * profile(r), with r the distance in lengthscales.
 
     Args:
         lengthscale: One for all axes, or one for each.
         variance: k(x, x).
         axes: The coordinates that the kernel looks at; all by default.
+        categories: For each axis whose values have no order, how many share its [-1, 1]. Any two
+            of them lie 1 apart, about as far as two random points of an ordered axis.
     """
 
     smoothness: ClassVar[float]
@@ -34,11 +36,13 @@ class Stationary(Kernel):
         *,
         variance: float = 1.0,
         axes: Sequence[int] | None = None,
+        categories: Mapping[int, int] | None = None,
     ) -> None:
-        self.lengthscale = checks.array("lengthscale", lengthscale, 0, 1).reshape(-1)
+        self.lengthscale = read_only(checks.array("lengthscale", lengthscale, 0, 1).reshape(-1))
         checks.positive("lengthscale", float(self.lengthscale.min()))
         self.variance = checks.positive("variance", variance)
         self.axes = None if axes is None else tuple(axes)
+        self.categories = dict(sorted((categories or {}).items()))
         self._projections: dict[int, Array] = {}
 
     @abstractmethod
@@ -47,16 +51,16 @@ class Stationary(Kernel):
 
     def centred_on(self, points: Array) -> Basis:
         projection = self._projection(points.shape[1])
-        return partial(self._around, projection, points @ projection)
+        return partial(self._around, projection, self._expanded(points) @ projection)
 
     def _around(self, projection: Array, centres: Array, x: Array) -> tuple[Array, Pullback]:
-        scaled = x @ projection
+        scaled = self._expanded(x) @ projection
         values, slope = self.profile(cdist(scaled, centres))
 
         def pullback(weights: Array) -> Array:
             pull = weights * slope
             towards: Array = pull @ centres - np.add.reduce(pull, 1, keepdims=True) * scaled
-            return towards @ projection.T
+            return towards @ projection[: x.shape[1]].T
 
         return values, pullback
 
@@ -70,11 +74,11 @@ class Stationary(Kernel):
         amplitude = math.sqrt(2 * self.variance)
 
         def basis(x: Array) -> tuple[Array, Pullback]:
-            angles = x.astype(dtype, copy=False) @ omega
+            angles = self._expanded(x).astype(dtype, copy=False) @ omega
             angles += phases
             values = np.cos(angles)
             values *= amplitude
-            return values, lambda weights: (np.sin(angles) * weights) @ omega.T * -amplitude
+            return values, lambda weights: (np.sin(angles) * weights) @ omega[:dim].T * -amplitude
 
         return basis
 
@@ -82,7 +86,7 @@ class Stationary(Kernel):
         return self.variance, 0.0
 
     def gram(self, points: Array) -> tuple[Array, Sensitivity]:
-        scaled = points @ self._projection(points.shape[1])
+        scaled = self._expanded(points) @ self._projection(points.shape[1])
         values, slope = self.profile(cdist(scaled, scaled))
         scaled -= scaled.mean(axis=0)  # Keeps the expanded square below from cancelling.
         squares = scaled * scaled
@@ -94,6 +98,9 @@ class Stationary(Kernel):
             per_axis -= 2 * scaled * (pull @ (scaled * column))
             if self.lengthscale.size == 1:
                 per_axis = per_axis.sum(axis=1, keepdims=True)
+            elif self.categories:
+                widths = self._widths(points.shape[1])
+                per_axis = np.add.reduceat(per_axis, widths.cumsum() - widths, axis=1)
             return np.concatenate([(matrix * values) @ column, per_axis], axis=1)
 
         return values, sensitivity
@@ -115,17 +122,42 @@ class Stationary(Kernel):
 
     def check(self, dim: int) -> None:
         check_axes(self.axes, dim)
+        check_axes(list(self.categories) or None, dim)
         seen = dim if self.axes is None else len(self.axes)
         if self.lengthscale.size not in (1, seen):
             wanted = f"one number, or one for each of {seen} axes"
             raise checks.refusal("lengthscale", self.lengthscale.tolist(), wanted)
 
+    def _expanded(self, points: Array) -> Array:
+        """The points, followed by a one-hot block for each category."""
+        if not self.categories:
+            return points
+        dim, counts = points.shape[1], np.array(list(self.categories.values()))
+        levels = ((points[:, list(self.categories)] + 1) / 2 * counts).astype(np.intp)
+        columns = np.minimum(levels, counts - 1) + (dim + counts.cumsum() - counts)
+        expanded = np.zeros((len(points), dim + counts.sum()))
+        expanded[:, :dim] = points
+        expanded[np.arange(len(points))[:, None], columns] = math.sqrt(0.5)
+        return expanded
+
+    def _widths(self, dim: int) -> Indices:
+        """How many columns of a projection each of this kernel's axes has."""
+        return np.array([self.categories.get(axis, 1) for axis in self.axes or range(dim)])
+
     def _projection(self, dim: int) -> Array:
-        """The matrix that picks this kernel's axes and measures them in lengthscales."""
+        """The matrix that picks this kernel's part of `_expanded`, and measures in lengthscales."""
         if dim not in self._projections:
             self.check(dim)
-            picks = np.eye(dim) if self.axes is None else np.eye(dim)[:, list(self.axes)]
-            self._projections[dim] = picks / self.lengthscale
+            blocks, size = {}, dim
+            for axis, count in self.categories.items():
+                blocks[axis], size = range(size, size + count), size + count
+            rows = [row for axis in self.axes or range(dim) for row in blocks.get(axis, [axis])]
+            lengths = self.lengthscale
+            if blocks and lengths.size > 1:
+                lengths = lengths.repeat(self._widths(dim))
+            projection = np.zeros((size, len(rows)))
+            projection[rows, range(len(rows))] = 1 / lengths
+            self._projections[dim] = projection
         return self._projections[dim]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -134,6 +166,7 @@ class Stationary(Kernel):
     def __repr__(self) -> str:
         lengths = ", ".join(f"{length:.6g}" for length in self.lengthscale)
         axes = "" if self.axes is None else f", axes={self.axes}"
+        axes += f", categories={self.categories}" if self.categories else ""
         return f"{type(self).__name__}([{lengths}], variance={self.variance:.6g}{axes})"
 
 

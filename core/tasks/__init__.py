@@ -1,23 +1,23 @@
-"""What an agent may know about its environment: one kind of `Task` for each family."""
+"""What an agent may know about its environment: one `Task`, made of parts."""
 
-from banditarium.tasks.arms import ArmTask, ContextTask
-from banditarium.tasks.base import Evaluation, Prior, Task
-from banditarium.tasks.box import BoxTask
-from banditarium.tasks.fidelity import FidelityTask
-from banditarium.tasks.games import BoxGameTask, GameTask, MatrixGameTask, RoutingTask
-from banditarium.tasks.workers import WorkerTask
+from banditarium.tasks.encoding import Encoding
+from banditarium.tasks.fidelity import Fidelity
+from banditarium.tasks.lookup import task_of
+from banditarium.tasks.parts import Arms, Feedback, Opponent, Prior, Schedule
+from banditarium.tasks.records import Evaluation, Queries, Query
+from banditarium.tasks.task import Task
 
 __all__ = [
-    "ArmTask",
-    "BoxGameTask",
-    "BoxTask",
-    "ContextTask",
+    "Arms",
+    "Encoding",
     "Evaluation",
-    "FidelityTask",
-    "GameTask",
-    "MatrixGameTask",
+    "Feedback",
+    "Fidelity",
+    "Opponent",
     "Prior",
-    "RoutingTask",
+    "Queries",
+    "Query",
+    "Schedule",
     "Task",
-    "WorkerTask",
+    "task_of",
 ]

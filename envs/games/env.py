@@ -9,12 +9,9 @@ from banditarium.envs.base import BanditEnv, Step
 from banditarium.envs.games.game import Game
 from banditarium.envs.games.match import Match, checked_move
 from banditarium.envs.games.opponents import opponents_for
-from banditarium.tasks import GameTask
 
 
 class GameEnv(BanditEnv):
-    task: GameTask
-
     def __init__(
         self, game: Game, opponent: Any, instance_seed: int | None, render_mode: str | None
     ) -> None:

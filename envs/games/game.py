@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Dict
+from gymnasium.spaces import Dict, Discrete
 
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array
 from banditarium.envs.base import checked_horizon
-from banditarium.tasks import GameTask
+from banditarium.search_space import SearchSpace
+from banditarium.tasks import Arms, Encoding, Feedback, Opponent, Prior, Schedule, Task
 
 
 class View(NamedTuple):
@@ -35,7 +36,7 @@ class Game(ABC):
         tasks: One for each player. `draw` may replace them, but their spaces stay the same.
     """
 
-    tasks: list[GameTask]
+    tasks: list[Task]
 
     def __init__(self, horizon: int, feedback: str) -> None:
         self.horizon = checked_horizon(horizon)
@@ -56,10 +57,32 @@ class Game(ABC):
     def incentives(self, moves: list[Action]) -> list[Array]:
         """For each player but the first, how much an adaptive opponent likes each option."""
 
-    def _observation_space(self, opponent: Space[Any], n_arms: int) -> Dict:
-        if self.full_feedback:
-            return Dict(opponent=opponent, payoffs=spaces.numbers(n_arms))
-        return Dict(opponent=opponent)
+    def _task(
+        self,
+        domain: Arms | SearchSpace,
+        seen: Space[Any],
+        opponent: Opponent,
+        reward_range: tuple[float, float],
+        noise: float,
+        prior: Prior | None = None,
+    ) -> Task:
+        """One player's, who observes the others' moves in the space `seen`."""
+        arms, bounds = (domain, None) if isinstance(domain, Arms) else (None, domain)
+        fields = Dict(opponent=seen)
+        if arms and self.full_feedback:
+            fields["payoffs"] = spaces.numbers(arms.count)
+        actions = Discrete(arms.count) if arms else spaces.box_actions(len(bounds or ()))
+        return Task(
+            family="game",
+            encoding=Encoding(actions, fields),
+            arms=arms,
+            bounds=bounds,
+            schedule=Schedule(horizon=self.horizon),
+            feedback=Feedback(
+                reward_family="gaussian", reward_range=reward_range, noise=noise, opponent=opponent
+            ),
+            prior=prior,
+        )
 
 
 def padded(low: float, high: float) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, Dict
 from banditarium import spaces
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.games.game import Game
-from banditarium.tasks import GameTask
+from banditarium.tasks import Task
 
 
 class Match:
@@ -39,20 +39,21 @@ class Match:
             obs = {"opponent": view.seen}
             if self.game.full_feedback:
                 obs["payoffs"] = view.alternatives.copy()
-            reward = view.payoff + self.game.tasks[player].noise * self._rng.standard_normal()
+            noise = self.game.tasks[player].noise or 0.0
+            reward = view.payoff + noise * self._rng.standard_normal()
             info = {"true_value": view.payoff, "cumulative_regret": regrets.item(regrets.argmax())}
             results.append((obs, reward, info))
         self.round += 1
         return results
 
 
-def checked_move(action: Action, task: GameTask) -> Action:
+def checked_move(action: Action, task: Task) -> Action:
     if task.n_arms:
         return spaces.checked_arm(action, task.n_arms)
     return spaces.checked_point(action, task.dim)
 
 
-def _blank(task: GameTask) -> Observation:
+def _blank(task: Task) -> Observation:
     assert isinstance(task.observation_space, Dict)
     return {
         key: np.zeros(space.shape) if isinstance(space, Box) else 0

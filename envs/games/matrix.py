@@ -9,12 +9,10 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from banditarium import checks
-from banditarium.arrays import Action, Array, read_only
+from banditarium.arrays import LARGEST_VALUE, Action, Array, read_only
 from banditarium.blas import one_thread
 from banditarium.envs.games.game import Game, View, padded
-from banditarium.errors import SettingError
-from banditarium.problem import LARGEST_VALUE
-from banditarium.tasks import MatrixGameTask, Prior
+from banditarium.tasks import Arms, Opponent, Prior
 
 MAX_ACTIONS = 3_000
 GP_SAMPLE = "gp-sample"
@@ -57,29 +55,15 @@ class MatrixGame(Game):
             self._root = _kernel_root(size, length)
             prior = Prior(SquaredExponential(2 * length / (size - 1)), noise)
             shape = size, size
-        elif (n_arms, lengthscale) != (None, None):
-            raise SettingError(
-                f"n_arms={n_arms} and lengthscale={lengthscale} apply only to payoffs={GP_SAMPLE!r}"
-            )
         else:
+            checks.unused(f"unless payoffs={GP_SAMPLE!r}", n_arms=n_arms, lengthscale=lengthscale)
             self._given = _both_matrices(payoffs)
             shape = self._given.shape[1:]
         features = [read_only(np.linspace(-1, 1, size)[:, None]) for size in shape]
+        unknown = -1.0, 1.0  # The payoffs' range, until `draw` knows better.
         self.tasks = [
-            MatrixGameTask(
-                action_space=Discrete(len(own)),
-                observation_space=self._observation_space(Discrete(len(other)), len(own)),
-                n_arms=len(own),
-                dim=1,
-                horizon=self.horizon,
-                features=own,
-                opponent_features=other,
-                outcome_dim=2,
-                reward_family="gaussian",
-                reward_range=(-1.0, 1.0),  # Until `draw` knows better.
-                noise=noise,
-                prior=prior,
-                full_feedback=self.full_feedback,
+            self._task(
+                Arms(len(own), own), Discrete(len(other)), Opponent(2, other), unknown, noise, prior
             )
             for own, other in (features, features[::-1])
         ]
@@ -94,9 +78,10 @@ class MatrixGame(Game):
             self.matrices = self._given[:, rows][:, :, columns]
         else:
             self.matrices = self._given
+        ranges = [padded(matrix.min(), matrix.max()) for matrix in self.matrices]
         self.tasks = [
-            replace(task, reward_range=padded(matrix.min(), matrix.max()))
-            for task, matrix in zip(self.tasks, self.matrices, strict=True)
+            replace(task, feedback=replace(task.feedback, reward_range=ends))
+            for task, ends in zip(self.tasks, ranges, strict=True)
         ]
 
     def views(self, moves: list[Action], players: Sequence[int]) -> list[View]:

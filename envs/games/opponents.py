@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from banditarium import checks, seeding
-from banditarium.agent import Agent
+from banditarium.agent import Agent, as_new
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.games.game import Game
 from banditarium.envs.games.match import checked_move
 from banditarium.errors import ActionError, AgentError, SettingError
-from banditarium.tasks import GameTask
+from banditarium.tasks import Task
 
 WANTED = "'uniform', 'adaptive', an Agent, a list of probabilities or a sequence of moves"
 
@@ -57,7 +57,7 @@ class Adaptive(Opponents):
 
 
 class Mixed(Opponents):
-    def __init__(self, probabilities: Any, task: GameTask) -> None:
+    def __init__(self, probabilities: Any, task: Task) -> None:
         array = checks.array("opponent", probabilities, 1)
         if len(array) != task.n_arms or array.min() < 0 or abs(array.sum() - 1) > 1e-6:
             raise checks.refusal(
@@ -72,7 +72,7 @@ class Mixed(Opponents):
 class Scripted(Opponents):
     """A sequence of moves, from the start again when it runs out."""
 
-    def __init__(self, moves: Any, task: GameTask) -> None:
+    def __init__(self, moves: Any, task: Task) -> None:
         checks.array("opponent", moves, 1, 2)
         try:
             self._moves = [checked_move(move, task) for move in moves]
@@ -88,11 +88,12 @@ class Learners(Opponents):
 
     keep_score = True
 
-    def __init__(self, agent: Agent, tasks: list[GameTask]) -> None:
-        self._template = copy.deepcopy(agent)
+    def __init__(self, agent: Agent, tasks: list[Task]) -> None:
+        self._template = copy.deepcopy(as_new(agent))
+        needs = f" (it needs {agent.needs})" if agent.needs else ""
         for task in tasks:
             if not type(agent).plays(task):
-                raise checks.refusal("opponent", agent, f"able to play {task.description}")
+                raise checks.refusal("opponent", agent, f"able to play {task.description}{needs}")
 
     def begin(self, game: Game, seed: int) -> None:
         super().begin(game, seed)

@@ -1,11 +1,11 @@
 """The routing game of Sessa et al. (2019), as in the authors' code."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Discrete
 from scipy.sparse import block_diag, csr_array
 
 from banditarium import checks, spaces
@@ -13,7 +13,7 @@ from banditarium.arrays import Action, Array, Indices, read_only
 from banditarium.envs.games.game import Game, View, padded
 from banditarium.envs.problems.network import Network
 from banditarium.kernels import Linear, Polynomial
-from banditarium.tasks import RoutingTask
+from banditarium.tasks import Arms, Opponent, Task
 
 MAX_LEARNERS = 10_000
 DEFAULT_LEARNERS = 100
@@ -30,6 +30,25 @@ class Driver(NamedTuple):
     trips: float
     links: Indices
     uses: Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Traffic(Opponent):
+    """The other drivers, seen as the total load on each of one driver's links.
+
+    Attributes:
+        uses: Which of those links each route takes. These are the routes' features.
+        demand: The load that the driver puts on a link.
+    """
+
+    uses: Array
+    demand: float
+    capacities: Array
+
+    def outcomes(self, points: Array, action: Action, move: Any) -> Array:
+        """The links used, then the total load on every link as a share of its capacity."""
+        loads = move + self.demand * (points - self.uses[action])
+        return np.hstack([points, loads / self.capacities])
 
 
 class RoutingGame(Game):
@@ -66,7 +85,7 @@ class RoutingGame(Game):
         self._route_spans = [slice(*ends) for ends in pairwise(self._route_edges.tolist())]
         probes = np.array([self._payoffs(self._random_moves(rng))[0] for _ in range(RANGE_PROBES)])
         self.tasks = [
-            self._task(driver, probes[:, span], noise)
+            self._drivers_task(driver, probes[:, span], noise)
             for driver, span in zip(self.drivers, self._route_spans, strict=True)
         ]
 
@@ -96,25 +115,19 @@ class RoutingGame(Game):
     def _random_moves(self, rng: np.random.Generator) -> Indices:
         return rng.integers(np.diff(self._route_edges))
 
-    def _task(self, driver: Driver, probes: Array, noise: float | None) -> RoutingTask:
-        n_routes, n_links = driver.uses.shape
+    def _drivers_task(self, driver: Driver, probes: Array, noise: float | None) -> Task:
+        n_links, uses = len(driver.links), read_only(driver.uses)
         own, total = range(n_links), range(n_links, 2 * n_links)
-        return RoutingTask(
-            action_space=Discrete(n_routes),
-            observation_space=self._observation_space(spaces.numbers(n_links, low=0), n_routes),
-            n_arms=n_routes,
-            dim=n_links,
-            horizon=self.horizon,
-            features=read_only(driver.uses),
-            demand=driver.trips / TRIPS_PER_UNIT,
-            capacities=read_only(self.network.capacity[driver.links] / TRIPS_PER_UNIT),
+        traffic = Traffic(
             outcome_dim=2 * n_links,
             kernel=Linear(axes=own) * Polynomial(4, axes=total),
-            reward_family="gaussian",
-            reward_range=padded(probes.min(), probes.max()),
-            noise=float(-NOISE_SHARE * probes.min()) if noise is None else checks.noise(noise),
-            full_feedback=self.full_feedback,
+            uses=uses,
+            demand=driver.trips / TRIPS_PER_UNIT,
+            capacities=read_only(self.network.capacity[driver.links] / TRIPS_PER_UNIT),
         )
+        noise = float(-NOISE_SHARE * probes.min()) if noise is None else checks.noise(noise)
+        loads, payoffs = spaces.numbers(n_links, low=0), padded(probes.min(), probes.max())
+        return self._task(Arms(len(uses), uses), loads, traffic, payoffs, noise)
 
 
 def _choose_drivers(

@@ -19,7 +19,7 @@ DEFAULT_HORIZON = 1_000
 MeansRule: TypeAlias = Callable[[np.random.Generator, int], ArrayLike]
 
 
-class Arms:
+class ArmProblem:
     """What stays the same in every episode.
 
     Attributes:
@@ -31,7 +31,7 @@ class Arms:
         n_arms: int | None,
         means: ArrayLike | MeansRule | None,
         rewards: str | Sequence[Any],
-        noise: float,
+        noise: float | None,
         horizon: int | None,
         drift: float,
         randomize: bool,
@@ -66,7 +66,7 @@ class Arms:
         means = self._checked(self._rule(rng, self.n_arms), 1)
         if len(means) != self.n_arms:
             raise checks.refusal("means", means, f"{self.n_arms} numbers, as n_arms says")
-        return means, None
+        return (rng.permutation(means) if self.randomize else means), None
 
     def _checked(self, means: ArrayLike, *ndims: int) -> Array:
         array = checks.array("means", means, *ndims)

@@ -9,10 +9,11 @@ from scipy.optimize import minimize
 
 from banditarium.arrays import Array
 from banditarium.problem import Problem
-from banditarium.ranges import Coordinates, Range
+from banditarium.ranges import Range
+from banditarium.search_space import SearchSpace
 
 LIGHT_SPEED = 299_792.458  # km/s
-BOUNDS = Coordinates("bounds", [(60, 80), (0, 1), (0, 1)])
+BOUNDS = SearchSpace("bounds", [(60, 80), (0, 1), (0, 1)])
 FINEST_GRID = 10**6
 SEARCH_GRID = 4_000
 SMALLEST_SHARE = 50 / 192

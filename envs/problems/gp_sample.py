@@ -13,7 +13,7 @@ from banditarium.envs.problems.extremes import polished_peak, spread_best
 from banditarium.envs.problems.objectives import power_cost
 from banditarium.kernels import SquaredExponential
 from banditarium.problem import Problem
-from banditarium.ranges import Coordinates
+from banditarium.search_space import SearchSpace
 
 MAX_DIM = 20
 NOISE_VARIANCE = 0.05
@@ -35,8 +35,8 @@ class GPSamples:
         self.fidelity_kernel = SquaredExponential(
             2 * checks.positive("fidelity_lengthscale", fidelity_lengthscale), axes=[self.dim]
         )
-        self.bounds = Coordinates("bounds", [(-1, 1)] * self.dim)
-        self.fidelities = Coordinates("fidelities", [(0, 1)])
+        self.bounds = SearchSpace("bounds", [(-1, 1)] * self.dim)
+        self.fidelities = SearchSpace("fidelities", [(0, 1)])
         self.cost = partial(power_cost, 0.2, 6.0, (2,))
 
     @one_thread

@@ -10,7 +10,7 @@ import numpy as np
 
 from banditarium import checks
 from banditarium.arrays import Array
-from banditarium.envs.problems.stock import Stock
+from banditarium.envs.problems.draw_buffer import DrawBuffer
 
 Sampler: TypeAlias = Callable[[Any, Any], Any]
 """Maps the pulled arms' means, and their places in the user's list, to rewards."""
@@ -107,7 +107,7 @@ class Distributions(Rewards):
     def __init__(self, distributions: Sequence[Any]) -> None:
         wanted = "'gaussian', 'bernoulli', 'poisson' or a list of frozen SciPy distributions"
         try:
-            means = [float(entry.mean()) for entry in distributions]
+            means = [float(entry.mean()) for entry in distributions if entry.rvs]
             ends = np.array([entry.support() for entry in distributions], dtype=np.float64)
         except (AttributeError, TypeError):
             raise checks.refusal("rewards", distributions, wanted) from None
@@ -122,21 +122,24 @@ class Distributions(Rewards):
 
 class _DistributionSampler:
     def __init__(self, distributions: list[Any], rng: np.random.Generator) -> None:
-        self._stocks = [Stock(distribution, rng) for distribution in distributions]
+        self._buffers = [DrawBuffer(distribution, rng) for distribution in distributions]
 
     def __call__(self, means: Any, kinds: Any) -> Any:
         if isinstance(kinds, int):
-            return self._stocks[kinds].one()
+            return self._buffers[kinds].one()
         rewards = np.empty(len(kinds))
         for kind in np.unique(kinds):
             pulled = kinds == kind
-            rewards[pulled] = self._stocks[kind].many(int(pulled.sum()))
+            rewards[pulled] = self._buffers[kind].many(int(pulled.sum()))
         return rewards
 
 
-def reward_family(rewards: str | Sequence[Any], noise: float) -> Rewards:
-    noise = checks.noise(noise)
+def reward_family(rewards: str | Sequence[Any], noise: float | None) -> Rewards:
+    if isinstance(rewards, str):
+        checks.choice("rewards", rewards, ["gaussian", "bernoulli", "poisson"])
+        if rewards == "gaussian":
+            return Gaussian(checks.noise(1.0 if noise is None else noise))
+    checks.unused("unless rewards='gaussian'", noise=noise)
     if not isinstance(rewards, str):
         return Distributions(rewards)
-    families = {"gaussian": Gaussian(noise), "bernoulli": Bernoulli(), "poisson": Poisson()}
-    return families[checks.choice("rewards", rewards, families)]
+    return Bernoulli() if rewards == "bernoulli" else Poisson()

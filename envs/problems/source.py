@@ -1,19 +1,17 @@
 """From the `problem=` keyword and its companions to each episode's objective."""
 
-import copy
 import math
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from banditarium import checks
-from banditarium.arrays import Array, Indices
+from banditarium.arrays import Point
 from banditarium.envs.problems.named import NAMED
-from banditarium.errors import SettingError
+from banditarium.errors import ObjectiveError, SettingError
 from banditarium.problem import Problem
-from banditarium.ranges import Coordinates
-from banditarium.tasks import Prior
+from banditarium.search_space import SearchSpace
+from banditarium.tasks import Fidelity, Prior
 
 if TYPE_CHECKING:
     from banditarium.envs.problems.gp_sample import GPSamples
@@ -38,11 +36,10 @@ class ProblemSource:
         self.is_cheap = not isinstance(problem, Problem)
         if self.is_cheap:
             checks.choice("problem (if not a Problem)", problem, [*NAMED, GP_SAMPLE])
-        if problem != GP_SAMPLE and (dim, fidelity_lengthscale) != (None, None):
-            raise SettingError(
-                f"dim={dim} and fidelity_lengthscale={fidelity_lengthscale} apply only to "
-                f"problem={GP_SAMPLE!r}, got problem={problem!r}"
-            )
+        if problem != GP_SAMPLE:
+            reason = f"unless problem={GP_SAMPLE!r}"
+            checks.unused(reason, dim=dim, fidelity_lengthscale=fidelity_lengthscale)
+        self._given = problem
         if isinstance(problem, Problem):
             self._origin, noise_variance = problem, 0.0
         elif problem == GP_SAMPLE:
@@ -56,36 +53,44 @@ class ProblemSource:
         else:
             self._origin, noise_variance = NAMED[problem]
         self.noise = checks.noise(math.sqrt(noise_variance) if noise is None else noise)
-        self.bounds: Coordinates = self._origin.bounds
-        self.fidelities: Coordinates = self._origin.fidelities
-        self.cost = self._origin.cost
-        self.prior, self.fidelity_kernel = None, None
-        if not isinstance(self._origin, Problem):
+        self.bounds: SearchSpace = self._origin.bounds
+        self.minimize, self.prior = False, None
+        if isinstance(self._origin, Problem):
+            self.minimize = self._origin.minimize
+        else:
             self.prior = Prior(self._origin.kernel, self.noise)
-            self.fidelity_kernel = self._origin.fidelity_kernel
 
     def draw(self, rng: np.random.Generator) -> Problem:
-        if not isinstance(self._origin, Problem):
-            return self._origin.draw(rng)
-        return scrambled(self._origin, rng) if self.randomize else self._origin
+        return self._origin if isinstance(self._origin, Problem) else self._origin.draw(rng)
+
+    def fidelity(self) -> Fidelity:
+        """The task's part, without a budget. A bad cost function fails here, before any query."""
+        origin = self._origin
+        if origin.cost is None:
+            raise checks.refusal("problem", self._given, "one that has fidelities")
+        kernel = None if isinstance(origin, Problem) else origin.fidelity_kernel
+        part, size = Fidelity(origin.fidelities, origin.cost, kernel=kernel), len(origin.fidelities)
+        try:
+            for level in (-1.0, 0.0):
+                for probe in [np.full(size, level), *np.where(np.eye(size), level, 1.0)]:
+                    part.cost(probe)
+        except ObjectiveError as error:
+            raise SettingError(str(error)) from None
+        return part
 
 
-def scrambled(problem: Problem, rng: np.random.Generator) -> Problem:
-    """The problem with its coordinates flipped and permuted at random.
+class Scramble:
+    """Flips and permutes coordinates. In the task's `to_natural`, an agent could read it off."""
 
-    The scramble hides inside the function. In `to_natural` an agent could read it off.
-    """
-    ranges = problem.bounds.ranges
-    # An integer coordinate stays in place: another axis need not offer all of its values.
-    movable = np.flatnonzero([not entry.integer for entry in ranges])
-    order = np.arange(len(ranges))
-    order[movable] = rng.permutation(movable)
-    signs = rng.choice([-1.0, 1.0], len(ranges))
-    signs[[entry.integer and entry.log for entry in ranges]] = 1.0
-    result = copy.copy(problem)
-    result.function = partial(_call_scrambled, problem, order, signs)
-    return result
+    def __init__(self, bounds: SearchSpace, rng: np.random.Generator) -> None:
+        self._bounds = bounds
+        # A discrete coordinate stays in place: another axis need not offer all of its values.
+        movable = np.flatnonzero(~bounds.is_discrete)
+        self._order = np.arange(len(bounds))
+        self._order[movable] = rng.permutation(movable)
+        self._signs = rng.choice([-1.0, 1.0], len(bounds))
+        self._signs[[bool(entry.spacing) and entry.log for entry in bounds.ranges]] = 1.0
 
-
-def _call_scrambled(problem: Problem, order: Indices, signs: Array, x: Array, *z: Array) -> Any:
-    return problem.function(problem.bounds.decode(signs * problem.bounds.encode(x)[order]), *z)
+    def __call__(self, point: Point) -> Point:
+        scrambled: Point = self._signs * self._bounds.snap(point)[self._order]
+        return scrambled

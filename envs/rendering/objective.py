@@ -9,6 +9,7 @@ from banditarium.envs.rendering.scene import Scene, key, make_room
 from banditarium.envs.rendering.trace import Trace
 from banditarium.figures import BLUE, GREY, ORANGE, RED
 from banditarium.grids import covering
+from banditarium.parameter_axes import show_parameter
 
 QUERY: dict[str, Any] = {
     "color": BLUE,
@@ -41,17 +42,15 @@ class ObjectiveScene(Scene):
     def _stage_objective(self) -> None:
         task, ax = self.env.task, self.left
         self._is_flat = task.dim == 1
-        for index, axis in enumerate("xy"[: task.dim]):
-            entry = task.bounds.ranges[index]
-            ax.set(**{f"{axis}scale": "log" if entry.log else "linear"})
-            ax.set(**{f"{axis}lim": (entry.low, entry.high), f"{axis}label": f"x[{index}]"})
+        for index, axis in enumerate([ax.xaxis, ax.yaxis][: task.dim]):
+            show_parameter(axis, task.bounds, index)
         if self._is_flat:
             ax.set_ylabel("value")
         if task.dim > 2:
-            ax.set_xlabel(f"x[0], of {task.dim} coordinates")
+            ax.set_xlabel(f"{ax.get_xlabel()}, of {task.dim} parameters")
         if task.dim > 2 or not self.env.source.is_cheap:
             return
-        xs = task.to_natural(covering(task.dim, 5 * SIDE if self._is_flat else SIDE, SIDE**2))
+        xs = task.bounds.decode(covering(task.dim, 5 * SIDE if self._is_flat else SIDE, SIDE**2))
         values = np.array([self.env.problem.evaluate(x) for x in xs])
         if self._is_flat:
             ax.plot(xs[:, 0], values, color=GREY)
@@ -62,16 +61,19 @@ class ObjectiveScene(Scene):
             ax.contourf(*grid, levels=levels, colors=shades)
 
     def _draw_queries(self, trace: Trace, progress: Any, at_target: Any) -> None:
-        values = np.array([record.obs["value"][0] for record in trace.steps])
+        sign = self.env.scoreboard.sign
+        values = sign * np.array([record.obs["value"][0] for record in trace.steps])
         failed = trace.column("failed")
         groups = [(~at_target & ~failed, CHEAP), (at_target & ~failed, QUERY), (failed, FAILED)]
-        self._draw_points(trace.column("x"), values, groups)
+        self._draw_points([record.info["x"] for record in trace.steps], values, groups)
         make_room(self.right, "y", values[~failed])
         for chosen, style in groups:
             self.right.plot(progress[chosen], values[chosen], **style)
         self.right.plot(progress, trace.column("best_value"), **BEST)
 
     def _draw_points(self, xs: Any, values: Any, groups: list[tuple[Any, dict[str, Any]]]) -> None:
+        bounds = self.env.task.bounds
+        xs = np.array([bounds.numbers(x) for x in xs] if bounds.rounds or bounds.names else xs)
         heights = values if self._is_flat else xs[:, 1]
         if self._is_flat:
             make_room(self.left, "y", values[~groups[-1][0]])
@@ -97,7 +99,7 @@ class WorkersScene(ObjectiveScene):
         task = self.env.task
         self._stage_objective()
         key(self.left, {"finished": QUERY, "latest": LATEST, "failed": FAILED})
-        self.right.set(xlabel="time", ylabel="worker", xlim=(0, task.budget))
+        self.right.set(xlabel="time", ylabel="worker", xlim=(0, task.budget or 1))
         self.right.set_ylim(task.workers - 0.5, -0.5)
         self.right.locator_params("y", integer=True)
         states = {"finished": BLUE, "running": ORANGE, "failed": "black"}
@@ -112,8 +114,10 @@ class WorkersScene(ObjectiveScene):
                 (start, x), failed = running.pop(worker), bool(after.obs["failed"][worker])
                 end = after.info["ended_at"][worker]
                 bars.append((worker, start, end, "black" if failed else BLUE))
-                results.append((x, after.obs["value"][worker], failed))
+                results.append((x, self.env.scoreboard.sign * after.obs["value"][worker], failed))
         now = trace.last.info["time"]
+        if self.env.task.budget is None:
+            make_room(self.right, "x", [0, now])
         bars += [(worker, start, now, ORANGE) for worker, (start, _) in running.items()]
         if bars:
             workers, starts, ends, colours = zip(*bars, strict=True)
@@ -121,5 +125,6 @@ class WorkersScene(ObjectiveScene):
             self.right.hlines(workers, starts, ends, colors=colours, linewidth=width)
             self.right.plot(starts, workers, "|", color="white", ms=width, mew=1)
         if results:
-            xs, values, failures = map(np.array, zip(*results, strict=True))
-            self._draw_points(xs, values, [(~failures, QUERY), (failures, FAILED)])
+            xs, values, flags = zip(*results, strict=True)
+            failures = np.array(flags)
+            self._draw_points(xs, np.array(values), [(~failures, QUERY), (failures, FAILED)])

@@ -1,9 +1,12 @@
 """An episode as text, for `render_mode="ansi"` and for the heading of a frame."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from banditarium.agent import brief
 from banditarium.envs.rendering.trace import Trace
-from banditarium.tasks import Task, WorkerTask
+from banditarium.tasks import Task
 
 BAR_WIDTH = 30
 MOST_ROWS = 12
@@ -21,7 +24,7 @@ def headline(task: Task, trace: Trace) -> str:
 def as_text(task: Task, trace: Trace) -> str:
     last, lines = trace.last, [headline(task, trace)]
     if task.budget is not None:
-        used = last.info["spent" if task.fidelity_dim else "time"]
+        used = last.info[task.axis]
         lines.append(f"budget  {_bar(used / task.budget)} {used:.4g} of {task.budget:.4g}")
     if task.n_arms:
         most = max(trace.pulls.values(), default=1)
@@ -31,14 +34,17 @@ def as_text(task: Task, trace: Trace) -> str:
             lines.append(
                 f"arm {arm:<4}{_bar(pulls / most)} {pulls:>6,} pulls, mean {mean:.3g}{mark}"
             )
-    elif isinstance(task, WorkerTask):
+    elif task.shows("busy"):
         busy = "".join("#" if is_busy else "." for is_busy in last.obs["busy"][: 4 * BAR_WIDTH])
         lines.append(f"workers {busy}")
     elif last.number:
-        lines.append(f"played {_brief(task.to_natural(last.action))}, reward {last.reward:.4g}")
+        played = last.info["x"] if "x" in last.info else task.to_natural(last.action)
+        value = last.obs["value"][0] if task.shows("value") else last.reward
+        outcome = f"value {-value if task.feedback.negated else value:.4g}"
+        lines.append(f"played {_brief(played)}, {'failed' if last.info.get('failed') else outcome}")
     if last.number and "z" in last.info:
-        lines.append(f"fidelity {_brief(last.info['z'])}, value {last.obs['value'][0]:.4g}")
-    if last.number and task.family == "game":
+        lines.append(f"fidelity {_brief(last.info['z'])}")
+    if last.number and task.shows("opponent"):
         lines.append(f"opponent {_brief(last.obs['opponent'])}")
     return "\n".join(lines) + "\n"
 
@@ -48,4 +54,9 @@ def _bar(share: float) -> str:
 
 
 def _brief(values: object) -> str:
+    if isinstance(values, Mapping):
+        return ", ".join(
+            f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={brief(value)}"
+            for name, value in values.items()
+        )
     return np.array2string(np.asarray(values), precision=3, threshold=12, suppress_small=True)

@@ -8,9 +8,10 @@ import numpy as np
 
 from banditarium import checks
 from banditarium.arrays import Array
-from banditarium.envs.problems.stock import Stock
+from banditarium.envs.problems.draw_buffer import DrawBuffer
 from banditarium.errors import ObjectiveError
 from banditarium.problem import as_number
+from banditarium.search_space import SearchSpace
 
 # Each has mean 1.
 NAMED: dict[str, Callable[[np.random.Generator], float]] = {
@@ -23,10 +24,10 @@ NAMED: dict[str, Callable[[np.random.Generator], float]] = {
 
 
 class Durations:
-    """A name, a frozen SciPy distribution, or a function of the point in natural units."""
+    """A name, a frozen SciPy distribution, or a function of the point as the objective gets it."""
 
-    def __init__(self, durations: Any) -> None:
-        self._rule = durations
+    def __init__(self, durations: Any, bounds: SearchSpace) -> None:
+        self._rule, self._bounds = durations, bounds
         self._is_distribution = not isinstance(durations, str) and (
             not callable(durations) or hasattr(durations, "rvs")
         )
@@ -34,7 +35,7 @@ class Durations:
             checks.choice("durations", durations, NAMED)
         elif self._is_distribution:
             try:
-                shortest = durations.support()[0]
+                shortest, _ = durations.support()[0], durations.rvs
             except (AttributeError, TypeError):
                 wanted = "a name, a frozen SciPy distribution or a function of the point"
                 raise checks.refusal("durations", durations, wanted) from None
@@ -42,14 +43,16 @@ class Durations:
                 raise checks.refusal("the shortest of durations", float(shortest), "at least 0")
 
     def begin(self, rng: np.random.Generator) -> None:
-        self._rng, self._stock = rng, Stock(self._rule, rng)
+        self._rng, self._buffer = rng, DrawBuffer(self._rule, rng)
 
     def __call__(self, x: Array) -> float:
         if isinstance(self._rule, str):
             return NAMED[self._rule](self._rng)
         if self._is_distribution:
-            return self._stock.one()
-        duration = as_number("durations", self._rule(x.copy()))
+            return self._buffer.one()
+        duration = as_number("durations", self._bounds.call(self._rule, x))
         if not duration > 0:
-            raise ObjectiveError(f"durations must be positive, got {duration} at x={x}")
+            raise ObjectiveError(
+                f"durations must be positive, got {duration} at x={self._bounds.natural(x)}"
+            )
         return duration

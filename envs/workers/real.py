@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 import cloudpickle
 
 from banditarium.arrays import Array
-from banditarium.envs.workers.crew import Finished, attempt, timed_out
+from banditarium.envs.workers.base import Finished, Job, attempt, timed_out
 from banditarium.envs.workers.executors import Executors, packed
 from banditarium.problem import Problem
 
@@ -19,49 +19,49 @@ TIMEOUT_CHECK = 0.05  # Seconds between looks for overdue jobs. A job's end wake
 
 
 @dataclass
-class Job:
+class Submission:
     worker: int
-    x: Array
+    work: Job
     is_retry: bool
     started: float = math.inf
     future: Future[tuple[float, str]] = field(init=False)
 
 
-class RealCrew:
+class RealWorkers:
     """Times are seconds since the workers were ready."""
 
     def __init__(self, executors: Executors, deadline: float, job_timeout: float) -> None:
         self._executors, self._deadline, self._job_timeout = executors, deadline, job_timeout
-        self._running: dict[int, Job] = {}
+        self._running: dict[int, Submission] = {}
         self.now = 0.0
 
     def begin(self, problem: Problem, seed: int) -> None:
         self._stop_jobs()
         self._payload = packed(problem)
         self._executors.prepare(partial(_warm_up, self._payload))
-        self._ended: queue.SimpleQueue[tuple[Job, float]] = queue.SimpleQueue()
-        self._suspects: list[Job] = []
+        self._ended: queue.SimpleQueue[tuple[Submission, float]] = queue.SimpleQueue()
+        self._suspects: list[Submission] = []
         self._origin, self.now = time.monotonic(), 0.0
 
-    def submit(self, worker: int, x: Array, is_retry: bool = False) -> None:
-        job = Job(worker, x, is_retry)
+    def submit(self, worker: int, job: Job, is_retry: bool = False) -> None:
+        submission = Submission(worker, job, is_retry)
 
         def start_its_clock() -> None:
-            job.started = self._clock()
+            submission.started = self.clock()
 
         # The token keeps Dask from merging two jobs at the same point.
-        work = partial(_run, self._payload, x, uuid.uuid4().hex)
-        future = job.future = self._executors.submit(worker, work, start_its_clock)
-        self._running[worker] = job
+        work = partial(_run, self._payload, job.x, job.z, uuid.uuid4().hex)
+        future = submission.future = self._executors.submit(worker, work, start_its_clock)
+        self._running[worker] = submission
         # Stamped as it ends, so that it counts even if the agent thinks on past the deadline.
         ended, origin = self._ended, self._origin
-        future.add_done_callback(lambda _: ended.put((job, time.monotonic() - origin)))
+        future.add_done_callback(lambda _: ended.put((submission, time.monotonic() - origin)))
 
     def collect(self, at_least: int) -> list[Finished]:
         finished: list[Finished] = []
         patience = 0.0
         while True:
-            now = self._clock()
+            now = self.clock()
             try:
                 job, ended_at = self._ended.get(timeout=patience)
             except queue.Empty:
@@ -83,7 +83,7 @@ class RealCrew:
         self._stop_jobs()
         self._executors.close()
 
-    def _settle(self, job: Job, ended_at: float) -> list[Finished]:
+    def _settle(self, job: Submission, ended_at: float) -> list[Finished]:
         del self._running[job.worker]
         try:
             finished = [Finished(job.worker, ended_at, *job.future.result())]
@@ -111,9 +111,9 @@ class RealCrew:
     def _retry_a_suspect(self) -> None:
         if self._suspects and not any(job.is_retry for job in self._running.values()):
             suspect = self._suspects.pop(0)
-            self.submit(suspect.worker, suspect.x, is_retry=True)
+            self.submit(suspect.worker, suspect.work, is_retry=True)
 
-    def _abandon(self, job: Job) -> None:
+    def _abandon(self, job: Submission) -> None:
         del self._running[job.worker]
         self._executors.abandon(job.worker, job.future)
 
@@ -121,7 +121,7 @@ class RealCrew:
         for job in list(self._running.values()):
             self._abandon(job)
 
-    def _clock(self) -> float:
+    def clock(self) -> float:
         return time.monotonic() - self._origin
 
 
@@ -135,5 +135,5 @@ def _warm_up(payload: bytes) -> None:
     _unpack(payload)
 
 
-def _run(payload: bytes, x: Array, token: str) -> tuple[float, str]:
-    return attempt(_unpack(payload), x)
+def _run(payload: bytes, x: Array, z: Array | None, token: str) -> tuple[float, str]:
+    return attempt(_unpack(payload), x, z)

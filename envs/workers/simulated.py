@@ -3,8 +3,7 @@
 import heapq
 
 from banditarium import seeding
-from banditarium.arrays import Array
-from banditarium.envs.workers.crew import Finished, attempt, timed_out
+from banditarium.envs.workers.base import Finished, Job, attempt, timed_out
 from banditarium.envs.workers.durations import Durations
 from banditarium.problem import Problem
 
@@ -12,7 +11,7 @@ from banditarium.problem import Problem
 ROUNDING = 1e-12
 
 
-class SimulatedCrew:
+class SimulatedWorkers:
     """The clock jumps from one job's end to the next. Deciding takes no time."""
 
     def __init__(self, durations: Durations, deadline: float, job_timeout: float) -> None:
@@ -22,15 +21,18 @@ class SimulatedCrew:
     def begin(self, problem: Problem, seed: int) -> None:
         self._problem = problem
         self._durations.begin(seeding.stream(seed, "durations"))
-        self._jobs: list[tuple[float, int, bool, Array]] = []  # A heap, by the time each ends.
+        self._jobs: list[tuple[float, int, bool, Job]] = []  # A heap, by the time each ends.
         self.now = 0.0
 
-    def submit(self, worker: int, x: Array) -> None:
-        duration = self._durations(x)
+    def clock(self) -> float:
+        return self.now
+
+    def submit(self, worker: int, job: Job) -> None:
+        duration = self._durations(job.x) * job.share
         end = self.now + min(duration, self._job_timeout)
-        if abs(end - self._deadline) <= ROUNDING * self._deadline:
+        if abs(end - self._deadline) <= ROUNDING * end:
             end = self._deadline
-        heapq.heappush(self._jobs, (end, worker, duration > self._job_timeout, x))
+        heapq.heappush(self._jobs, (end, worker, duration > self._job_timeout, job))
 
     def collect(self, at_least: int) -> list[Finished]:
         finished: list[Finished] = []
@@ -38,11 +40,12 @@ class SimulatedCrew:
             self.now = min(self._jobs[0][0], self._deadline)
             if self._jobs[0][0] > self._deadline:
                 break
-            _, worker, is_too_long, x = heapq.heappop(self._jobs)
+            _, worker, is_too_long, job = heapq.heappop(self._jobs)
             if is_too_long:
-                finished.append(timed_out(worker, self.now, self._job_timeout))
+                late = timed_out(worker, self.now, self._job_timeout)
+                finished.append(late._replace(was_run=False))
             else:
-                finished.append(Finished(worker, self.now, *attempt(self._problem, x)))
+                finished.append(Finished(worker, self.now, *attempt(self._problem, job.x, job.z)))
         return finished
 
     def close(self) -> None:

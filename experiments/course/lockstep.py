@@ -10,8 +10,8 @@ from banditarium import seeding, spaces
 from banditarium.agent import Agent
 from banditarium.arrays import Action, Array, Observation
 from banditarium.experiments.course.failure import Failure
-from banditarium.experiments.running.play import task_of
-from banditarium.tasks import Task
+from banditarium.experiments.episode import steps
+from banditarium.tasks import Task, task_of
 
 if TYPE_CHECKING:  # A submission's process would start a third slower with pydantic.
     from banditarium.experiments.course.rubric import Part
@@ -67,7 +67,7 @@ class Played:
     last_actions: list[Action]
 
 
-def env_seed(seed: int, part: "Part", run: int) -> int:
+def grading_seed(seed: int, part: "Part", run: int) -> int:
     return seeding.derive(seed, "grading", part.name, run)
 
 
@@ -76,30 +76,41 @@ def play_part(part: "Part", seed: int, players: Players) -> Played:
     envs = [part.make_env().unwrapped for _ in range(min(part.runs, RUNS_AT_ONCE))]
     for start in range(0, part.runs, RUNS_AT_ONCE):
         runs = range(start, min(start + RUNS_AT_ONCE, part.runs))
-        _play_batch(part, seed, players, runs, envs[: len(runs)], played)
+        _Batch(part, players, dict(zip(runs, envs, strict=False)), played).play(seed, runs)
     return played
 
 
-def _play_batch(
-    part: "Part", seed: int, players: Players, runs: range, envs: list[Any], played: Played
-) -> None:
-    playing = list(zip(runs, envs, strict=True))
-    seen = [env.reset(seed=env_seed(seed, part, run))[0] for run, env in playing]
-    step = 1
-    try:
-        actions = players.begin(runs, [task_of(env) for env in envs], seen)
-        while playing:
-            results, unfinished = [], []
-            for (run, env), action in zip(playing, actions, strict=True):
-                obs, reward, is_over, _, info = env.step(action)
-                results.append((obs, reward, is_over))
-                if is_over:
-                    played.regrets[run], played.last_actions[run] = info[part.metric], action
-                else:
-                    unfinished.append((run, env))
-            playing = unfinished
-            actions = players.advance(results)
-            step += 1
-    except Failure as failure:
-        failure.step = step
-        raise
+class _Batch:
+    """The runs that are not over as one environment, and their players as one player."""
+
+    def __init__(
+        self, part: "Part", players: Players, envs: dict[int, Any], played: Played
+    ) -> None:
+        self._part, self._players, self._envs, self._played = part, players, envs, played
+
+    def play(self, seed: int, runs: range) -> None:
+        envs, step = self._envs, 1
+        seen = [env.reset(seed=grading_seed(seed, self._part, run))[0] for run, env in envs.items()]
+        try:
+            self._actions = self._players.begin(runs, list(map(task_of, envs.values())), seen)
+            for step, *_ in steps(self, self, None):  # noqa: B007
+                pass
+        except Failure as failure:
+            failure.step = step
+            raise
+
+    def step(self, actions: list[Action]) -> tuple[Any, ...]:
+        results, played = [], self._played
+        for (run, env), action in zip(list(self._envs.items()), actions, strict=True):
+            obs, reward, is_over, _, info = env.step(action)
+            results.append((obs, reward, is_over))
+            if is_over:
+                played.regrets[run], played.last_actions[run] = info[self._part.metric], action
+                del self._envs[run]
+        return results, None, not self._envs, False, None
+
+    def act(self, obs: Observation) -> list[Action]:
+        return self._actions
+
+    def update(self, action: Action, reward: None, next_obs: Observation) -> None:
+        self._actions = self._players.advance(next_obs)  # One message brings the next actions too.

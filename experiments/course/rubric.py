@@ -16,8 +16,7 @@ from pydantic.dataclasses import dataclass
 from banditarium import checks
 from banditarium.errors import BanditariumError, DataError, SettingError
 from banditarium.experiments.running.parsing import parse_agent, parse_env
-from banditarium.experiments.running.play import task_of
-from banditarium.tasks import FidelityTask, Task
+from banditarium.tasks import Task, task_of
 
 # Far past any real assignment: these catch a slip of the hand before it takes hours.
 MAX_BYTES = 10**6
@@ -182,6 +181,6 @@ def _no_such_key(key: str, known: Collection[str]) -> str:
 
 def _steps(task: Task) -> float:
     """The length of a run, or about the most that it can be."""
-    if isinstance(task, FidelityTask):
-        return task.max_queries
+    if task.fidelity and task.fidelity.max_queries:
+        return task.fidelity.max_queries
     return task.horizon or task.workers * (task.budget or 0)

@@ -20,10 +20,13 @@ class Band(NamedTuple):
     high: Array
 
 
-def aligned(blocks: list[Curves], metric: str, axis: str) -> tuple[Array, Array]:
+def aligned(
+    blocks: list[Curves], metric: str, axis: str, before: float = 0.0
+) -> tuple[Array, Array]:
     """Common x values, and every run's latest value at each: shape (len(x), runs).
 
-    `axis` is "step", or a metric that never falls, such as "spent" or "time".
+    `axis` is "step", or a metric that never falls, such as "spent" or "time". `before` is a run's
+    value until its first step.
     """
     first = blocks[0].steps
     if axis == "step" and all(np.array_equal(block.steps, first) for block in blocks):
@@ -34,7 +37,6 @@ def aligned(blocks: list[Curves], metric: str, axis: str) -> tuple[Array, Array]
         for column, curve in enumerate(block.metrics[metric].T)
     ]
     grid = np.linspace(0, max(x[-1] for x, _ in runs), GRID + 1)[1:]
-    before = {"simple_regret": np.inf, "best_value": -np.inf}.get(metric, 0.0)
     columns = [np.append(before, y)[x.searchsorted(grid, side="right")] for x, y in runs]
     return grid, np.array(columns).T
 

@@ -3,24 +3,28 @@
 import copy
 import io
 import os
+from collections import deque
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
 from banditarium import checks, seeding
 from banditarium.agents.search.gp_agent import GPAgent
-from banditarium.arrays import Array
+from banditarium.arrays import Action, Array, Observation
 from banditarium.blas import one_thread
 from banditarium.errors import SettingError
-from banditarium.experiments.running.play import task_of
+from banditarium.experiments.episode import steps
 from banditarium.experiments.storage.files import write_atomically
 from banditarium.figures import BLUE, GREEN, GREY, RED, Picture, plain, tidy
 from banditarium.grids import covering
-from banditarium.tasks import BoxTask
+from banditarium.parameter_axes import show_parameter
+from banditarium.tasks import task_of
 
 LINE_POINTS, MAP_SIDE = 300, 48
 MAX_FRAMES = 2_000
@@ -51,12 +55,12 @@ def plot_belief(agent: GPAgent, env: gym.Env[Any, Any] | None = None, obs: Any =
     task, twin = agent.task, copy.deepcopy(agent)
     checks.integer("the dimension of a belief to draw", task.dim, high=2)
     pending = np.empty((0, task.dim)) if obs is None else task.pending(obs)
+    twin.model.posterior  # noqa: B018  (fitted once, for all that follows)
     acquisition = twin.acquisition(twin.posterior, pending)
     if obs is None:
-        chosen = twin.domain.maximise(acquisition, twin.posterior)
+        chosen = twin.maximiser(acquisition, twin.posterior)
     else:
-        action = copy.deepcopy(agent).act(obs)
-        chosen = action[: task.dim] if task.features is None else task.features[action]
+        chosen = task.query(copy.deepcopy(agent).act(obs)).point
     points = covering(task.dim, LINE_POINTS if task.dim == 1 else MAP_SIDE, MAP_SIDE**2)
     draw = _draw_line if task.dim == 1 else _draw_maps
     figure = draw(twin, points, acquisition(points), chosen, env)
@@ -79,16 +83,9 @@ def animate(
     obs, _ = env.reset(seed=seed)
     agent.reset(task_of(env), seed)
     checks.integer("the horizon of an animation", agent.task.horizon or 1, high=MAX_FRAMES)
-    frames: list[Image.Image] = []
-    done = False
-    while not done and len(frames) < MAX_FRAMES:
-        canvas: Any = plot_belief(agent, env, obs).canvas
-        canvas.draw()
-        frames.append(Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB").quantize(96))
-        action = agent.act(obs)
-        obs, reward, terminated, truncated, _ = env.step(action)
-        agent.update(action, float(reward), obs)
-        done = terminated or truncated
+    camera = _Camera(agent, env)
+    deque(islice(steps(env, camera, obs), MAX_FRAMES + 1), maxlen=0)
+    frames = camera.frames[:MAX_FRAMES]
     image = io.BytesIO()
     frames[0].save(
         image, "GIF", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0
@@ -96,13 +93,32 @@ def animate(
     write_atomically(Path(path), image.getvalue())
 
 
+class _Camera:
+    """Plays as its agent does, and draws the agent's belief before each move."""
+
+    def __init__(self, agent: GPAgent, env: gym.Env[Any, Any]) -> None:
+        self._agent, self._env = agent, env
+        self.frames: list[Image.Image] = []
+
+    def act(self, obs: Observation) -> Action:
+        canvas: Any = plot_belief(self._agent, self._env, obs).canvas
+        canvas.draw()
+        pixels = np.array(canvas.buffer_rgba())
+        self.frames.append(Image.fromarray(pixels).convert("RGB").quantize(96))
+        return self._agent.act(obs)
+
+    def update(self, action: Action, reward: float, next_obs: Observation) -> None:
+        self._agent.update(action, reward, next_obs)
+
+
 def _draw_line(agent: GPAgent, points: Array, scores: Array, chosen: Array, env: Any) -> Figure:
     figure = Picture(7.0, 3.8, layout="none")
     ax = tidy(
         figure.subplots(gridspec_kw={"top": 0.82, "bottom": 0.13, "left": 0.1, "right": 0.92})
     )
-    posterior, x = agent.posterior, _natural(agent, points)[:, 0]
-    mean, std = agent.belief(points)
+    posterior, x = agent.posterior, _numbers(agent, points)[:, 0]
+    (mean, std), sign = agent.belief(points), _sign(agent)
+    mean = sign * mean
     if (truth := _truth(agent, env, points)) is not None:
         ax.plot(
             *truth, "--" if agent.task.features is None else ".", color=GREY, ms=3, label="truth"
@@ -115,11 +131,14 @@ def _draw_line(agent: GPAgent, points: Array, scores: Array, chosen: Array, env:
         ax.twinx().plot(x, np.maximum(scores, scores.max() - 10), color=GREEN)
         ax.plot([], [], color=GREEN, label=agent.acquisition_name)
     else:
-        ax.plot(x, posterior.prior.mean + scores, color=GREEN, label=agent.acquisition_name)
-    seen = _natural(agent, posterior.points[:, :1])[:, 0]
-    ax.plot(seen, posterior.prior.mean + posterior.residuals, label="data", **DATA)
-    ax.axvline(_natural(agent, chosen[None])[0, 0], color=RED, label="next")
-    ax.set(xlabel="x", ylabel="value", xlim=(x.min(), x.max()), xscale=_scale(agent, 0))
+        ax.plot(
+            x, sign * (posterior.prior.mean + scores), color=GREEN, label=_acquisition_name(agent)
+        )
+    seen = _numbers(agent, posterior.points[:, :1])[:, 0]
+    ax.plot(seen, sign * (posterior.prior.mean + posterior.residuals), label="data", **DATA)
+    ax.axvline(_numbers(agent, chosen[None])[0, 0], color=RED, label="next")
+    ax.set(ylabel="value", xlim=(x.min(), x.max()))
+    _name_axes(ax, agent)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=5, frameon=False, fontsize="small")
     return figure
 
@@ -129,37 +148,60 @@ def _draw_maps(agent: GPAgent, points: Array, scores: Array, chosen: Array, env:
     margins = {"left": 0.05, "right": 0.97, "top": 0.82, "bottom": 0.14, "wspace": 0.25}
     posterior, (mean, std) = agent.posterior, agent.belief(points)
     is_log = agent.acquisition_name.startswith("log")
-    scores = np.maximum(scores, scores.max() - 10) if is_log else posterior.prior.mean + scores
-    maps = {"mean": mean, "standard deviation": std, agent.acquisition_name: scores}
-    grid = [axis.reshape(MAP_SIDE, MAP_SIDE) for axis in _natural(agent, points).T]
+    scores = (
+        np.maximum(scores, scores.max() - 10)
+        if is_log
+        else _sign(agent) * (posterior.prior.mean + scores)
+    )
+    maps = {
+        "mean": _sign(agent) * mean,
+        "standard deviation": std,
+        _acquisition_name(agent): scores,
+    }
+    grid = [axis.reshape(MAP_SIDE, MAP_SIDE) for axis in _numbers(agent, points).T]
     for ax, (title, values) in zip(
         figure.subplots(1, 3, gridspec_kw=margins), maps.items(), strict=True
     ):
         mesh = ax.pcolormesh(*grid, values.reshape(grid[0].shape), shading="gouraud")
         figure.colorbar(mesh)
-        ax.plot(*_natural(agent, posterior.points[:, :2]).T, clip_on=False, **DATA)
-        ax.plot(*_natural(agent, chosen[None]).T, "*", color=RED, mec="white", ms=14, clip_on=False)
-        ax.set(title=title, xlabel="x[0]", xscale=_scale(agent, 0), yscale=_scale(agent, 1))
-    figure.axes[0].set_ylabel("x[1]")
+        ax.plot(*_numbers(agent, posterior.points[:, :2]).T, clip_on=False, **DATA)
+        ax.plot(*_numbers(agent, chosen[None]).T, "*", color=RED, mec="white", ms=14, clip_on=False)
+        ax.set_title(title)
+        _name_axes(ax, agent)
+        ax.yaxis.label.set_visible(title == "mean")
     return figure
 
 
-def _natural(agent: GPAgent, points: Array) -> Array:
+def _numbers(agent: GPAgent, points: Array) -> Array:
     """Arms keep the agent's coordinates, in which there is room between them."""
-    return agent.task.to_natural(points) if isinstance(agent.task, BoxTask) else points
+    return points if agent.task.bounds is None else agent.task.bounds.decode(points)
 
 
-def _scale(agent: GPAgent, axis: int) -> str:
-    is_log = isinstance(agent.task, BoxTask) and agent.task.bounds.ranges[axis].log
-    return "log" if is_log else "linear"
+def _name_axes(ax: Axes, agent: GPAgent) -> None:
+    for index, axis in enumerate([ax.xaxis, ax.yaxis][: agent.task.dim]):
+        if agent.task.bounds is None:
+            axis.set_label_text(f"feature {index}")
+        else:
+            show_parameter(axis, agent.task.bounds, index)
+
+
+def _sign(agent: GPAgent) -> int:
+    """People read the function's own values."""
+    return -1 if agent.task.feedback.negated else 1
+
+
+def _acquisition_name(agent: GPAgent) -> str:
+    name = agent.acquisition_name
+    return name if _sign(agent) > 0 else name.replace("upper", "lower")
 
 
 def _truth(agent: GPAgent, env: Any, points: Array) -> tuple[Array, Array] | None:
     if env is None:
         return None
+    core = env.unwrapped
     if agent.task.features is not None:
-        return agent.task.features[:, 0], env.unwrapped.means
-    if not env.unwrapped.source.is_cheap:
+        return agent.task.features[:, 0], core.means
+    if not core.source.is_cheap:
         return None
-    xs = _natural(agent, points)
-    return xs[:, 0], np.array([env.unwrapped.problem.evaluate(x) for x in xs])
+    values = [core.problem.evaluate(core.locate(point)) for point in points]
+    return _numbers(agent, points)[:, 0], np.array(values)

@@ -15,14 +15,10 @@ from banditarium import checks
 from banditarium.arrays import Array
 from banditarium.errors import SettingError
 from banditarium.experiments.reporting.bands import Band, aligned, mean_band, median_band, pooled
-from banditarium.experiments.reporting.results import Results
+from banditarium.experiments.reporting.finished_runs import FinishedRuns
 from banditarium.figures import GREY, PALETTE, Picture, plain, tidy
 
-X_AXES = {
-    "multi-fidelity": ("spent", "cost spent"),
-    "multi-worker": ("time", "time"),
-    "continuous": ("step", "evaluations"),
-}
+X_LABELS = {"spent": "cost spent", "step": "round"}
 Y_LABELS = {"reward": "average reward", "optimal": "share of optimal pulls"}
 PER_STEP = {"reward", "optimal", "true_value"}
 BY_MEDIAN = {"simple_regret", "best_value"}
@@ -31,7 +27,7 @@ PANEL_SIZE = 6.4, 4.2
 
 
 def plot(
-    results: Results,
+    results: FinishedRuns,
     kind: str | None,
     env: str | Collection[str] | None,
     metric: str | None,
@@ -65,13 +61,18 @@ def _panels(count: int, ax: Axes | None) -> list[Axes]:
     return [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
-def _curves(ax: Axes, results: Results, env: str, metric: str) -> None:
+def _curves(ax: Axes, results: FinishedRuns, env: str, metric: str) -> None:
     record, agents = results.manifest.envs[env], results.agents(env)
     checks.choice("kind", metric, [*results.blocks[env, agents[0]][0].metrics, "study"])
-    axis, x_label = X_AXES.get(record.family, ("step", "round"))
+    axis, x_label = record.axis, X_LABELS.get(record.axis, record.axis)
+    if (axis, record.metric) == ("step", "simple_regret"):
+        x_label = "evaluations"
+    worst = np.inf if results.is_less_better(env, metric) else -np.inf
     bands = {}
     for agent in agents:
-        curves = aligned(results.blocks[env, agent], metric, axis)
+        curves = aligned(
+            results.blocks[env, agent], metric, axis, worst if metric in BY_MEDIAN else 0.0
+        )
         bands[agent] = _band(metric, *(pooled(*curves) if metric in PER_STEP else curves))
     # An agent keeps its colour from one panel to the next.
     lines = _draw(ax, bands, list(results.manifest.agents))
@@ -92,7 +93,7 @@ def _curves(ax: Axes, results: Results, env: str, metric: str) -> None:
     _label(ax, env, x_label, metric, lines)
 
 
-def _study(ax: Axes, results: Results, envs: list[str], metric: str) -> None:
+def _study(ax: Axes, results: FinishedRuns, envs: list[str], metric: str) -> None:
     """The final result against the swept parameter: of the environments, or else of the agents."""
     manifest = results.manifest
     env_sweeps = {swept.curve for env in envs if (swept := manifest.envs[env].swept)}

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from banditarium.experiments.reporting import pages
-from banditarium.experiments.reporting.results import Results
+from banditarium.experiments.reporting.finished_runs import FinishedRuns
+from banditarium.experiments.reporting.plots import plot
 from banditarium.experiments.reporting.tables import readable
 from banditarium.experiments.storage.files import write_atomically
 
 
-def write_report(results: Results, path: str | os.PathLike[str]) -> None:
+def write_report(results: FinishedRuns, path: str | os.PathLike[str]) -> None:
     sections = [_section(results, env, _kinds(results, env)) for env in results.envs]
     records = results.manifest.envs
     swept = [env for env in results.envs if records[env].swept]
@@ -23,12 +24,12 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
     write_atomically(Path(path), page.encode())
 
 
-def fragment(results: Results) -> str:
+def fragment(results: FinishedRuns) -> str:
     sections = [_section(results, env, _kinds(results, env)[:1]) for env in results.envs]
     return pages.render("sections", sections=sections)
 
 
-def _kinds(results: Results, env: str) -> list[str]:
+def _kinds(results: FinishedRuns, env: str) -> list[str]:
     """The plots worth showing, the most telling first."""
     metrics = results.metrics(env)
     kinds = [results.ranking_metric(env), "cumulative_regret", "completed"]
@@ -39,7 +40,7 @@ def _kinds(results: Results, env: str) -> list[str]:
     return ["study", *kinds] if is_swept and not results.manifest.envs[env].swept else kinds
 
 
-def _section(results: Results, env: str, kinds: list[str]) -> dict[str, Any]:
+def _section(results: FinishedRuns, env: str, kinds: list[str]) -> dict[str, Any]:
     table = readable(results, env)
     return {
         "label": env,
@@ -50,7 +51,7 @@ def _section(results: Results, env: str, kinds: list[str]) -> dict[str, Any]:
     }
 
 
-def _image(results: Results, kind: str, envs: list[str]) -> str:
+def _image(results: FinishedRuns, kind: str, envs: list[str]) -> str:
     image = io.BytesIO()
-    results.plot(kind, env=envs).savefig(image, format="png", dpi=130)
+    plot(results, kind, envs, None, None).savefig(image, format="png", dpi=130)
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

@@ -6,62 +6,16 @@ import os
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from banditarium import checks
-from banditarium.arrays import Array
-from banditarium.experiments.storage.curves import Curves
-from banditarium.experiments.storage.manifest import Manifest
+from banditarium.experiments.reporting.finished_runs import FinishedRuns
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-SEARCH_FAMILIES = {"continuous", "multi-fidelity", "multi-worker"}
 
-
-class Results:
-    """The finished runs of a comparison. pandas and Matplotlib load when a method needs them.
-
-    Attributes:
-        manifest: The settings.
-        blocks: The runs of each (environment, agent), by their labels, in order.
-    """
-
-    def __init__(self, manifest: Manifest, blocks: dict[tuple[str, str], list[Curves]]) -> None:
-        self.manifest = manifest
-        self.blocks = {
-            key: sorted(found, key=lambda block: block.runs.start)
-            for key, found in blocks.items()
-            if found
-        }
-
-    @property
-    def envs(self) -> list[str]:
-        return list(dict.fromkeys(env for env, _ in self.blocks))
-
-    def agents(self, env: str) -> list[str]:
-        return [agent for where, agent in self.blocks if where == env]
-
-    def metrics(self, env: str) -> list[str]:
-        """The names of what was measured in an environment."""
-        blocks = [self.blocks[env, agent][0] for agent in self.agents(env)]
-        return list(dict.fromkeys(name for b in blocks for name in b.finals()))
-
-    def ranking_metric(self, env: str) -> str:
-        """Simple regret where the aim is to find the best point; cumulative regret elsewhere."""
-        is_search = self.manifest.envs[env].family in SEARCH_FAMILIES
-        wanted = ["simple_regret", "best_value"] if is_search else ["cumulative_regret"]
-        return next((name for name in wanted if name in self.metrics(env)), "total_reward")
-
-    def finals(self, env: str, agent: str, metric: str) -> tuple[Array, Array]:
-        """The runs' numbers, and each one's last value of a metric; NaN where it has none."""
-        checks.choice("metric", metric, self.metrics(env))
-        blocks = self.blocks[env, agent]
-        values = [block.finals().get(metric, np.full(len(block.runs), np.nan)) for block in blocks]
-        runs = np.concatenate([np.array(block.runs) for block in blocks])
-        return runs, np.concatenate(values).astype(np.float64)
+class Results(FinishedRuns):
+    """Tables and plots of a comparison. pandas and Matplotlib load when a method needs them."""
 
     def summary(self, metric: str | None = None, baseline: str | None = None) -> pd.DataFrame:
         """One row for each agent on each environment, best first, with 95% bootstrap intervals.

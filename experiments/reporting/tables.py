@@ -7,7 +7,7 @@ import pandas as pd
 
 from banditarium import checks
 from banditarium.arrays import Array
-from banditarium.experiments.reporting.results import Results
+from banditarium.experiments.reporting.finished_runs import FinishedRuns
 
 RESAMPLES = 1_000  # The ends of an interval are then steady to about 2% of its width.
 RESAMPLED_AT_ONCE = 2**20  # 8 MB, however many runs there are.
@@ -21,12 +21,7 @@ class Summary(pd.DataFrame):
         return self.to_string(line_width=100, float_format="{:.4g}".format)
 
 
-def is_cost(metric: str) -> bool:
-    """Whether less is better."""
-    return metric.endswith(("regret", "seconds", "failures"))
-
-
-def as_frame(results: Results, final: bool) -> pd.DataFrame:
+def as_frame(results: FinishedRuns, final: bool) -> pd.DataFrame:
     keys = [key for key, blocks in results.blocks.items() for _ in blocks]
     parts: list[dict[str, Any]] = []
     for blocks in results.blocks.values():
@@ -50,13 +45,13 @@ def as_frame(results: Results, final: bool) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def summarise(results: Results, metric: str | None, baseline: str | None) -> pd.DataFrame:
+def summarise(results: FinishedRuns, metric: str | None, baseline: str | None) -> pd.DataFrame:
     """Runs without a finite value, such as those with no target query, count as `unscored`."""
     rows = [row for env in results.envs for row in _rows(results, env, metric, baseline)]
     return Summary(rows)
 
 
-def readable(results: Results, env: str) -> pd.DataFrame:
+def readable(results: FinishedRuns, env: str) -> pd.DataFrame:
     """An environment's summary as text for people."""
     rows = _rows(results, env, None, None)
 
@@ -80,7 +75,7 @@ def readable(results: Results, env: str) -> pd.DataFrame:
 
 
 def _rows(
-    results: Results, env: str, metric: str | None, baseline: str | None
+    results: FinishedRuns, env: str, metric: str | None, baseline: str | None
 ) -> list[dict[str, Any]]:
     metric = metric or results.ranking_metric(env)
     finals = {agent: results.finals(env, agent, metric) for agent in results.agents(env)}
@@ -96,7 +91,7 @@ def _rows(
         }
         for agent, (_, values) in finals.items()
     ]
-    sign = 1 if is_cost(metric) else -1
+    sign = 1 if results.is_less_better(env, metric) else -1
     rows.sort(key=lambda row: (row["unscored"] / row["runs"], sign * row["mean"]))
     baseline = checks.choice("baseline", baseline or rows[0]["agent"], finals)
     base_runs, base_values = finals[baseline]

@@ -20,12 +20,12 @@ from banditarium.experiments.running.entries import (
     env_entries,
 )
 from banditarium.experiments.running.jobs import JobResult, Pairing, batch_size
-from banditarium.experiments.running.play import task_of
 from banditarium.experiments.running.scheduler import Scheduler
 from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
 from banditarium.experiments.storage.settings import agent_digests, env_digests
 from banditarium.notebook import is_notebook
+from banditarium.tasks import task_of
 
 MAX_RUNS = 10**6  # The error of a mean is then a thousandth of one run's spread.
 MAX_ROWS = 4 * 10**8  # About 13 GB of curves.
@@ -131,7 +131,14 @@ def _plan(
             bound = env.get_wrapper_attr("regret_bound")()
             digests = env_digests(env, entry.keywords) if is_stored else {}
             records[entry.label] = EnvRecord(
-                task.family, f"{name}({settings})", bound, entry.swept, digests
+                task.family,
+                task.metric,
+                task.axis,
+                task.feedback.negated,
+                f"{name}({settings})",
+                bound,
+                entry.swept,
+                digests,
             )
             rows += len(agents) * runs * min(task.horizon or 1, dense)
             checks.integer("agents * runs * recorded steps (lower dense=)", rows, high=MAX_ROWS)

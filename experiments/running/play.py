@@ -1,60 +1,39 @@
-"""The loop between an environment and an agent."""
+"""Playing an episode, and keeping what happened."""
 
 import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
 from banditarium import checks, seeding
 from banditarium.agent import Agent
-from banditarium.arrays import Action, Array, Indices, Info
-from banditarium.errors import ActionError, AgentError, BanditariumError, SettingError
-from banditarium.experiments.episode import env_seed
+from banditarium.arrays import Action, Info
+from banditarium.envs.scoreboard import Scoreboard
+from banditarium.errors import AgentError, BanditariumError, TaskError
+from banditarium.experiments.episode import env_seed, steps
 from banditarium.experiments.running.recording import (
     BatchRecorder,
     SingleRecorder,
     next_recorded,
     numbers_of,
+    reprice_failures,
 )
+from banditarium.experiments.running.run import Run
 from banditarium.experiments.storage.curves import Curves
-from banditarium.tasks import Task
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """One finished episode.
-
-    Attributes:
-        info: The last step's, with `recommendation_regret` where the truth is free to compute.
-        recommendation: What the agent's `recommend()` gave at the end.
-        steps: The recorded steps, counted from 1; `actions` and `curves` follow them.
-        curves: `reward`, and every number in `info`. Where steps are skipped, `reward` is the
-            mean since the step recorded before.
-    """
-
-    info: Info
-    recommendation: Action | None
-    total_reward: float
-    cpu_seconds: float
-    steps: Indices = field(repr=False)
-    actions: list[Action] = field(repr=False)
-    curves: dict[str, NDArray[Any]] = field(repr=False)
-
-    @property
-    def rewards(self) -> Array:
-        return self.curves["reward"]
+from banditarium.tasks import task_of
+from banditarium.tasks.lookup import hides_actions
 
 
 def play(
     env: gym.Env[Any, Any] | str, agent: Agent, seed: int | None = None, *, dense: int = 10_000
 ) -> Run:
     """Play one episode: the plain Gymnasium loop, with the same numbers.
+
+    If it fails or Ctrl-C is pressed, the exception's `run` holds what had been played.
 
     Args:
         env: An environment, or its id.
@@ -69,102 +48,131 @@ def play(
         with gym.make(env) as made:
             return play(made, agent, seed, dense=dense)
     seed, recorder = seeding.resolve(seed), SingleRecorder()
-    dense = checks.integer("dense", dense)
-    curves, recommendation = _episode(env, agent, (seed, seed), range(1), None, dense, recorder)
-    totals = {name: float(total[0]) for name, total in curves.totals.items()}
-    return Run(
-        total_reward=totals.pop("total_reward"),
-        cpu_seconds=totals.pop("cpu_seconds"),
-        info=recorder[-1][3] | totals,
-        recommendation=recommendation,
-        steps=curves.steps,
-        actions=[record[1] for record in recorder],
-        curves={name: curve[:, 0] for name, curve in curves.metrics.items()},
-    )
+    episode = _Episode(env, agent, range(1), None, recorder)
+    try:
+        episode.play(seed, seed, checks.integer("dense", dense))
+    except BaseException as error:
+        vars(error)["run"] = episode.as_run(recorder)  # Even if the exception is frozen.
+        raise
+    return episode.as_run(recorder)
 
 
 def play_runs(env: Any, agent: Agent, label: str, seed: int, runs: range, dense: int) -> Curves:
     """Runs of a comparison: one on a plain environment, or a batch on a vector environment."""
-    env_seeds = [env_seed(seed, run) for run in runs]
-    agent_seed = seeding.derive(seed, "agent", runs.start)
-    if isinstance(env, gym.Env):
-        seeds = env_seeds[0], agent_seed
-        return _episode(env, agent, seeds, runs, label, dense, SingleRecorder())[0]
-    recorder = BatchRecorder(env.task.horizon, dense)
-    return _episode(env, agent, (env_seeds, agent_seed), runs, label, dense, recorder)[0]
+    is_single, seeds = isinstance(env, gym.Env), [env_seed(seed, run) for run in runs]
+    recorder = SingleRecorder() if is_single else BatchRecorder(env.task.horizon, dense)
+    episode = _Episode(env, agent, runs, label, recorder)
+    episode.play(seeds[0] if is_single else seeds, seeding.derive(seed, "agent", runs.start), dense)
+    return episode.as_curves()
 
 
-def task_of(env: Any) -> Task:
-    try:
-        task: Task = env.get_wrapper_attr("task") if isinstance(env, gym.Env) else env.task
-    except AttributeError:
-        raise SettingError(f"env must be a Banditarium environment, got {env}") from None
-    return task
+class _Episode:
+    """One run or a batch, whose record is whole wherever it stops."""
 
+    def __init__(
+        self,
+        env: Any,
+        agent: Agent,
+        runs: range,
+        label: str | None,
+        recorder: SingleRecorder | BatchRecorder,
+    ) -> None:
+        self._env, self._agent, self._runs, self._label = env, agent, runs, label
+        self._recorder, self._started = recorder, time.process_time()
+        self._totals: dict[str, Any] = {"total_reward": 0.0}
+        self._first_info: Info = {}
+        self._scoreboard: Scoreboard | None = None
+        self._recommendation: Action | None = None
+        self._best: Any = None
 
-def _episode(
-    env: Any,
-    agent: Agent,
-    seeds: tuple[Any, int],
-    runs: range,
-    label: str | None,
-    dense: int,
-    recorder: SingleRecorder | BatchRecorder,
-) -> tuple[Curves, Action | None]:
-    started = time.process_time()
-    is_over: Callable[[Any], Any] = bool if isinstance(env, gym.Env) else np.ndarray.any
-    act, update, env_step, record = agent.act, agent.update, env.step, recorder.append
-    step, recorded, due = 0, 0, 1
-    total: Any = 0.0
-    earned: Any = 0.0
-    with _seeded_globals(seeds[1]):
-        obs, info = env.reset(seed=seeds[0])
-        task = task_of(env)
-        is_bulky = task.workers > 1  # Its info has an entry for every worker.
-        agents_turn = True
+    def play(self, seed: int | list[int], agent_seed: int, dense: int) -> None:
+        with _seeded_globals(agent_seed):
+            obs, self._first_info = self._env.reset(seed=seed)
+            self._scoreboard = getattr(self._env.unwrapped, "scoreboard", None)
+            self._task = task = task_of(self._env)
+            self._agents_turn(lambda: self._agent.reset(task, agent_seed), 0)
+            last = self._record(obs, dense)
+            self._recommendation = self._agents_turn(self._agent.recommend, last)
+            if self._recommendation is not None and not hides_actions(task):
+                self._agents_turn(self._judge, last)
+
+    def as_curves(self) -> Curves:
+        recorded, metrics = self._recorder.metrics()
+        seconds = (time.process_time() - self._started) / len(self._runs)
+        totals = self._totals | {"cpu_seconds": seconds}
+        if self._scoreboard is not None and self._scoreboard.unpriced_failures and recorded:
+            totals["total_reward"] = reprice_failures(self._scoreboard, recorded, metrics)
+        columns = {name: np.full(len(self._runs), total, float) for name, total in totals.items()}
+        return Curves(self._runs, np.array(recorded, np.intp), metrics, columns)
+
+    def as_run(self, recorder: SingleRecorder) -> Run:
+        curves, scoreboard, best = self.as_curves(), self._scoreboard, self._best
+        totals = {name: float(total[0]) for name, total in curves.totals.items()}
+        if best is None and scoreboard is not None and scoreboard.best_x is not None:
+            best = scoreboard.problem.bounds.natural(scoreboard.best_x)
+        return Run(
+            total_reward=totals.pop("total_reward"),
+            cpu_seconds=totals.pop("cpu_seconds"),
+            info=(recorder[-1][3] if recorder else self._first_info) | totals,
+            recommendation=self._recommendation,
+            best=best,
+            steps=curves.steps,
+            actions=[record[1] for record in recorder],
+            curves={name: curve[:, 0] for name, curve in curves.metrics.items()},
+            _log=None if scoreboard is None else scoreboard.log,
+        )
+
+    def _record(self, obs: Any, dense: int) -> int:
+        is_over: Callable[[Any], Any] = np.ndarray.any if self._task.runs else bool
+        is_bulky = self._task.workers > 1  # Its info has an entry for every worker.
+        record, step, recorded, due = self._recorder.append, 0, 0, 1
+        total: Any = 0.0
+        earned: Any = 0.0
         try:
-            agent.reset(task, seeds[1])
-            done = False
-            while not done:
-                step += 1
-                action = act(obs)
-                agents_turn = False
-                obs, reward, terminated, truncated, info = env_step(action)
-                agents_turn = True
-                update(action, reward, obs)
+            for step, action, reward, info, done in steps(
+                self._env, self._agent, obs, is_over, self._blame
+            ):
                 earned += reward
-                done = is_over(terminated | truncated)
-                if step == due or done:
-                    info = numbers_of(info) if is_bulky and not done else info
-                    record((step, action, earned / (step - recorded), info))
+                if step == due and not done:
+                    kept = numbers_of(info) if is_bulky else info
+                    record((step, action, earned / (step - recorded), kept))
                     total += earned
                     earned, recorded, due = 0.0, step, next_recorded(step, dense)
-            recommendation = agent.recommend()
-            regret = _recommendation_regret(env, recommendation)
+        finally:  # The last step is recorded, whether it is the end or not.
+            if step > recorded:
+                record((step, action, earned / (step - recorded), info))
+            self._totals["total_reward"] = total + earned
+        return step
+
+    def _judge(self) -> None:
+        env, task, action = self._env, self._task, self._recommendation
+        if self._scoreboard is None:
+            self._best = (
+                action if task.bounds is None else task.to_natural(task.query(action).point)
+            )
+        elif self._scoreboard.lowest is not None:  # Or else nothing has worked.
+            x = env.unwrapped.locate(task.query(action).point)
+            self._best = self._scoreboard.problem.bounds.natural(x)
+        owner = env.get_wrapper_attr if isinstance(env, gym.Env) else env.__getattribute__
+        if (regret := owner("recommendation_regret")(action)) is not None:
+            self._totals["recommendation_regret"] = regret
+
+    def _agents_turn(self, work: Callable[[], Any], step: int) -> Any:
+        try:
+            return work()
         except (Exception, SystemExit) as error:
-            is_refusal = step == 0 and isinstance(error, BanditariumError)
-            if is_refusal or not (agents_turn or isinstance(error, ActionError)):
-                raise
-            where = "in reset" if step == 0 else f"at step {step}"
-            if label is not None:
-                where = f"in run {runs.start}, {where}"
-            raise AgentError(
-                f"{label or agent!s} failed {where}: {type(error).__name__}: {error}"
-            ) from error
-    steps, metrics = recorder.metrics()
-    totals = {"total_reward": total, "cpu_seconds": (time.process_time() - started) / len(runs)}
-    if regret is not None:
-        totals["recommendation_regret"] = regret
-    totals = {name: np.full(len(runs), value, dtype=np.float64) for name, value in totals.items()}
-    return Curves(runs, np.array(steps), metrics, totals), recommendation
+            self._blame(error, step)
+            raise
 
-
-def _recommendation_regret(env: Any, recommendation: Action | None) -> Any:
-    if recommendation is None:
-        return None
-    if isinstance(env, gym.Env):
-        return env.get_wrapper_attr("recommendation_regret")(recommendation)
-    return env.recommendation_regret(recommendation)
+    def _blame(self, error: BaseException, step: int) -> None:
+        if isinstance(error, TaskError) or (step == 0 and isinstance(error, BanditariumError)):
+            return  # A refusal names its own cause.
+        where = "in reset" if step == 0 else f"at step {step}"
+        if self._label is not None:
+            where = f"in run {self._runs.start}, {where}"
+        raise AgentError(
+            f"{self._label or self._agent!s} failed {where}: {type(error).__name__}: {error}"
+        ) from error
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from banditarium.arrays import Action, Info
+from banditarium.envs.scoreboard import NOTHING_SEEN, Scoreboard
 
 SPARSE_SPACING = 200  # Past the dense start, recorded steps lie 0.5% apart.
 
@@ -18,10 +19,34 @@ def numbers_of(info: Info) -> Info:
     return {k: v for k, v in info.items() if isinstance(v, int | float | np.number | np.bool_)}
 
 
+def reprice_failures(
+    scoreboard: Scoreboard, steps: list[int], metrics: dict[str, NDArray[Any]]
+) -> float:
+    """Count the failures before the first value as the lowest value of the run, or NaN.
+
+    The agent was paid `NOTHING_SEEN` for them, which would swamp every sum and plot. Returns the
+    total reward.
+    """
+    lowest, true_lowest, _ = scoreboard.lowest or (np.nan, np.nan, True)
+    lengths = np.diff(steps, prepend=0)
+    sums = metrics["reward"][:, 0] * lengths
+    # They are the first rewards, but a delay can bring several in one step.
+    paid = np.minimum(np.rint(sums / NOTHING_SEEN).clip(0).cumsum(), scoreboard.unpriced_failures)
+    for row, count in enumerate(np.diff(paid, prepend=0)):
+        if count:
+            sums[row] = sums[row] - count * NOTHING_SEEN + count * lowest
+            metrics["reward"][row] = sums[row] / lengths[row]
+    if (truths := metrics.get("true_value")) is not None:
+        truths[truths == scoreboard.sign * NOTHING_SEEN] = scoreboard.sign * true_lowest
+    return float(sums.sum())
+
+
 class SingleRecorder(list[tuple[int, Action, float, Info]]):
     """The (step, action, mean reward, info) of each recorded step of one run."""
 
     def metrics(self) -> tuple[list[int], dict[str, NDArray[Any]]]:
+        if not self:
+            return [], {"reward": np.empty((0, 1))}
         steps, _, rewards, infos = zip(*self, strict=True)
         metrics = {"reward": np.array(rewards, dtype=np.float64)[:, None]}
         for key in numbers_of(infos[-1]):

@@ -1,4 +1,4 @@
-"""The loop for a game in which every player learns."""
+"""A game in which every player learns."""
 
 import copy
 from collections.abc import Mapping
@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 
 from banditarium import checks, seeding
-from banditarium.agent import Agent
+from banditarium.agent import Agent, as_new
+from banditarium.arrays import Action, Observation
+from banditarium.experiments.episode import steps
 
 
 def play_together(
@@ -27,18 +29,30 @@ def play_together(
         raise checks.refusal("agents", agents, f"one for each of {env.possible_agents}")
     seed = seeding.resolve(seed)
     observations, _ = env.reset(seed=seed)
-    seated = {player: copy.deepcopy(agents[player]) for player in env.agents}
+    seated = {player: copy.deepcopy(as_new(agents[player])) for player in env.agents}
     for player, agent in seated.items():
         agent.reset(env.task(player), seeding.derive(seed, player))
-    rows, step = [], 0
-    while env.agents:
-        step += 1
-        actions = {player: agent.act(observations[player]) for player, agent in seated.items()}
-        observations, rewards, _, _, infos = env.step(actions)
-        for player, agent in seated.items():
-            action, reward = actions[player], rewards[player]
-            agent.update(action, reward, observations[player])
-            rows.append(
-                dict(player=player, step=step, action=action, reward=reward, **infos[player])
-            )
-    return pd.DataFrame(rows)
+    table = _Table(env, seated)
+    return pd.DataFrame(
+        dict(player=player, step=step, action=action, reward=rewards[player], **infos[player])
+        for step, actions, rewards, infos, _ in steps(table, table, observations)
+        for player, action in actions.items()
+    )
+
+
+class _Table:
+    """All seats as one player, and their game as one environment."""
+
+    def __init__(self, env: Any, seated: dict[str, Agent]) -> None:
+        self._env, self._seated = env, seated
+
+    def step(self, actions: dict[str, Action]) -> tuple[Any, ...]:
+        observations, rewards, _, _, infos = self._env.step(actions)
+        return observations, rewards, not self._env.agents, False, infos
+
+    def act(self, obs: Observation) -> dict[str, Action]:
+        return {player: agent.act(obs[player]) for player, agent in self._seated.items()}
+
+    def update(self, action: Action, reward: Any, next_obs: Observation) -> None:
+        for player, agent in self._seated.items():
+            agent.update(action[player], reward[player], next_obs[player])

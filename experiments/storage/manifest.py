@@ -23,10 +23,14 @@ class Swept(NamedTuple):
 class EnvRecord:
     """`settings` is for people to read, and `digests` has an entry for each setting, to compare.
 
-    `regret_bound` is the C of a lower bound C log t, where one applies.
+    `regret_bound` is the C of a lower bound C log t, where one applies. `metric` and `axis` are
+    the task's.
     """
 
     family: str
+    metric: str
+    axis: str
+    minimize: bool
     settings: str
     regret_bound: float | None
     swept: Swept | None
@@ -93,6 +97,10 @@ def _upgrade_format_1(fields: dict[str, Any]) -> None:
     for record in [*fields["envs"].values(), *fields["agents"].values()]:
         del record["fingerprint"]
         record["digests"] = {}
+    axes = {"continuous": "step", "multi-fidelity": "spent", "multi-worker": "time"}
+    for record in fields["envs"].values():  # Its family implied the rest.
+        metric = "simple_regret" if record["family"] in axes else "cumulative_regret"
+        record |= {"metric": metric, "axis": axes.get(record["family"], "step"), "minimize": False}
 
 
 def _swept(record: dict[str, Any]) -> dict[str, Any]:

@@ -89,9 +89,11 @@ def test_sliding_window_ucb_forgets():
     agent = taught(SlidingWindowUCB(3, c=1), [(0, 9.0), (0, 0.0), (0, 1.0), (1, 0.1)])
     assert (agent.recent_counts.tolist(), agent.recent_sums.tolist()) == ([2, 1], [1, 0.1])
     assert agent.act(0) == 0  # 0.5 + sqrt(ln 3 / 2) = 1.241 > 0.1 + sqrt(ln 3) = 1.148
-    means = np.repeat([[1, 0], [0, 1]], 1_000, axis=0)
+    # The second arm starts so badly that an agent which never forgets never tries it again.
+    means = np.repeat([[1, -50], [1, 3]], 1_000, axis=0)
     env = gym.make("KArmedBandit-v0", means=means, noise=0.3)
     assert bt.play(env, SlidingWindowUCB(), 0).curves["optimal"][1_300:].mean() > 0.9
+    assert bt.play(env, SlidingWindowUCB(2_000), 0).curves["optimal"][1_300:].mean() == 0
 
 
 @pytest.mark.parametrize("p", [0, 0.001, 0.02, 0.5, 0.97, 0.9999])

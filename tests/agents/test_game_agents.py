@@ -24,7 +24,7 @@ def per_round(env, agent, runs):
 def test_three_rounds_of_gp_mw_by_hand():
     """Payoffs span [-4, 4]. The kernel is so short that all outcomes are independent N(0, 1)."""
     agent = GPMW(kernel=SquaredExponential(0.01))
-    env = game(payoffs=[[4, -4], [0, 0]], horizon=3)
+    env = game(payoffs=[[4, -4], [0, 0]], noise=1, horizon=3)
     env.reset(seed=0)
     agent.reset(env.unwrapped.task, seed=0)
     for action, reward, opponent in [(0, 3.0, 0), (1, -1.0, 0), (0, 0.0, 0)]:

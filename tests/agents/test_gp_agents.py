@@ -80,7 +80,7 @@ def test_the_maximiser_comes_close_to_a_dense_search():
         bt.play(env, agent, seed)
         bound = agent.acquisition(agent.posterior, np.empty((0, 3)))
         dense = bound(np.random.default_rng(0).uniform(-1, 1, (50_000, 3)))
-        found = bound(agent.domain.maximise(bound, agent.posterior)[None])[0]
+        found = bound(agent.maximiser(bound, agent.posterior)[None])[0]
         shortfalls.append((dense.max() - found) / np.ptp(dense))
     assert np.median(shortfalls) < 0.002
 
@@ -176,7 +176,7 @@ def test_an_objective_that_always_fails(kind, family):
     env = make(family, lambda x: math.nan, maximum=0)
     run = bt.play(env, kind(), seed=0)
     assert run.info["simple_regret"] == math.inf
-    assert run.recommendation in env.action_space
+    assert (run.recommendation, run.best, run.info["best_point"]) == (None, None, None)
 
 
 @each_case

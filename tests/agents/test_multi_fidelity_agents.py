@@ -103,11 +103,10 @@ def test_a_fidelity_a_million_times_cheaper(kind):
 @each_agent
 def test_a_fidelity_that_misleads(kind, cheap):
     env = make(lambda x, z: hill(x) if z[0] == 1 else cheap(x), lambda z: 0.05 + 0.95 * z[0] ** 2)
-    runs = [bt.play(env, kind(), seed) for seed in range(3)]
+    runs = [bt.play(env, kind(), seed) for seed in range(9)]
     assert all(run.curves["at_target"].sum() >= 4 for run in runs)
     assert all(run.recommendation in env.action_space for run in runs)
-    if kind is BOCA:
-        assert np.median([run.info["simple_regret"] for run in runs]) < 0.01
+    assert np.median([run.info["simple_regret"] for run in runs]) < 0.01
 
 
 @each_agent

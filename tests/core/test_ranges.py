@@ -1,5 +1,6 @@
 import math
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,9 +8,9 @@ from hypothesis import strategies as st
 
 import banditarium as bt
 from banditarium.errors import ObjectiveError, SettingError
-from banditarium.ranges import Coordinates
+from banditarium.search_space import SearchSpace
 
-MIXED = Coordinates(
+MIXED = SearchSpace(
     "bounds", [(-5, 10), bt.Range(1e-5, 1e-1, log=True), bt.Range(1, 8, integer=True)]
 )
 
@@ -21,7 +22,9 @@ def test_hand_computed_values():
 
 
 def test_every_integer_gets_an_equal_share():
-    values = bt.Range(1, 4, integer=True).decode(np.linspace(-1, 1, 4000))
+    values = SearchSpace("bounds", [bt.Range(1, 4, integer=True)]).decode(
+        np.linspace(-1, 1, 4000)[:, None]
+    )
     assert np.unique(values, return_counts=True)[1].tolist() == [1000] * 4
 
 
@@ -63,3 +66,14 @@ def test_bad_problems_are_refused(make, message):
 def test_an_objective_must_return_one_number(result):
     with pytest.raises(ObjectiveError, match="one real number"):
         bt.Problem(lambda x: result, [(0, 1)]).evaluate([0.5])
+
+
+def test_a_log_integer_scale_runs_from_half_below_to_half_above():
+    seen = []
+    problem = bt.Problem(lambda x: seen.append(x[0]) or 0, [bt.Range(1, 4, log=True, integer=True)])
+    env = gym.make("ContinuousBandit-v0", problem=problem, horizon=1_001)
+    env.reset(seed=0)
+    for coordinate in np.linspace(-1, 1, 1_001):
+        env.step([coordinate])
+    shares = np.unique(seen, return_counts=True)[1] / 1_001
+    assert shares == pytest.approx(np.diff(np.log([0.5, 1.5, 2.5, 3.5, 4.5])) / np.log(9), abs=2e-3)

@@ -113,7 +113,7 @@ def test_a_payoff_function_must_be_finite():
         ({"opponent": [0.5, 0.6, 0]}, "summing to 1"),
         ({"opponent": [0, 3]}, r"opponent: action 3 is not in Discrete\(3\)"),
         ({"opponent": [1, 0, 0]}, "could be probabilities or a sequence"),
-        ({"opponent": Hedge()}, "feedback='bandit'"),
+        ({"opponent": Hedge()}, "feedback='full'"),
         ({"feedback": "some"}, "feedback"),
         ({"payoffs": np.dot, "feedback": "full"}, "continuous"),
         ({"payoffs": np.dot, "bounds": [(1, 1)]}, "bounds"),
@@ -147,3 +147,23 @@ def test_the_parallel_game_pays_each_side_and_names_an_illegal_mover():
     obs, rewards, _, _, infos = env.step({"player_0": 0, "player_1": 1})
     assert rewards == {"player_0": 0, "player_1": 5}
     assert (obs["player_0"]["opponent"], infos["player_0"]["cumulative_regret"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("payoffs", "action", "reward"), [(PAYOFFS, 0, 3), (lambda a, b: a[0] + 2, [0.5], 2.5)]
+)
+def test_the_users_own_game_has_no_noise_unless_asked(payoffs, action, reward):
+    env = gym.make("AdversarialGameBandit-v0", payoffs=payoffs, opponent={"sequence": [0]})
+    env.reset(seed=0)
+    assert env.step(action)[1] == reward
+    assert gym.make("AdversarialGameBandit-v0", payoffs="chicken").unwrapped.task.noise == 1
+
+
+@pytest.mark.parametrize(
+    ("keywords", "count"), [({}, 17**2 + 200 + 2 * 129), ({"grid_points": 5}, 5**2 + 200 + 2 * 5)]
+)
+def test_a_payoff_function_is_called_as_often_as_documented(keywords, count):
+    calls = []
+    env = make(payoffs=lambda a, b: calls.append(a) or 0.0, opponent=[[-0.5], [0.5]], **keywords)
+    bt.play(env, bt.agents.RandomAgent(), seed=0)
+    assert len(calls) == count

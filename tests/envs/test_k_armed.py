@@ -196,3 +196,33 @@ def test_a_labelled_data_set(steps):
     assert sum(obs["played_context"] for _, obs, _, _ in history).tolist() == [2, 2, 2]
     with pytest.raises(SettingError, match="labels"):
         gym.make("ContextualBandit-v0", contexts=contexts, labels=labels[:2])
+
+
+def test_a_distribution_need_not_be_frozen():
+    env = make(rewards=[stats.rv_discrete(values=([0, 50], [0.75, 0.25]))], horizon=2_000)
+    rewards = [env.step(0)[1] for _ in range(2_000)]
+    assert (set(rewards), np.mean(rewards)) == ({0, 50}, pytest.approx(12.5, abs=1.5))
+
+
+def test_randomize_shuffles_the_means_of_a_function():
+    env = gym.make("KArmedBandit-v0", means=lambda rng, k: np.arange(k), randomize=True).unwrapped
+    assert len({env.reset(seed=seed) and env.means.argmax() for seed in range(9)}) > 3
+
+
+@pytest.mark.parametrize(
+    "labels", [[0, 1, np.nan, 1], ["a", "b", np.nan, "a"], ["a", "b", None, "a"]]
+)
+def test_a_missing_label_is_refused_with_its_row(labels):
+    with pytest.raises(SettingError, match="labels has no value in row 2"):
+        gym.make("ContextualBandit-v0", contexts=np.eye(4), labels=labels)
+
+
+def test_the_vector_env_never_resets_runs_that_a_mask_spares():
+    vector = gym.make_vec("KArmedBandit-v0", 2)
+    vector.reset(seed=0)
+    means = vector.means
+    with pytest.raises(SettingError, match="reset_mask must be all True"):
+        vector.reset(options={"reset_mask": np.array([True, False])})
+    assert (vector.means == means).all()
+    vector.reset(options={"reset_mask": np.array([True, True])})
+    assert (vector.means != means).all()

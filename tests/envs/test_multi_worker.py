@@ -10,7 +10,7 @@ from scipy import stats
 import banditarium as bt
 from banditarium.agents import GPBUCB, GPTS, AsyTS, RandomAgent, SynTS
 from banditarium.envs.workers.durations import NAMED
-from banditarium.errors import ObjectiveError, SettingError
+from banditarium.errors import ObjectiveError, SettingError, TaskError
 
 LINE = bt.Problem(lambda x: x[0], [(0, 4)], maximum=4, minimum=0)
 
@@ -108,7 +108,7 @@ def test_a_synchronous_batch_shares_one_posterior(steps):
         make(problem="branin", workers=6, synchronous=True, durations="constant", time_budget=4),
         SynTS(),
     )
-    beliefs = [agent.posterior for _ in steps(env, agent)]
+    beliefs = [agent.model.posterior for _ in steps(env, agent)]
     assert all(belief is beliefs[17] for belief in beliefs[17:23])
     assert beliefs[23] is not beliefs[17]
 
@@ -125,7 +125,7 @@ def test_hallucinating_spreads_a_batch_out():
 
 
 @pytest.mark.parametrize(
-    "agent", [AsyTS(), AsyTS(hallucinate=True), GPBUCB(), RandomAgent()], ids=repr
+    "agent", [GPTS(), GPTS(hallucinate=True), GPBUCB(), RandomAgent()], ids=repr
 )
 @pytest.mark.parametrize("synchronous", [False, True])
 def test_more_workers_than_results_or_points(agent, synchronous):
@@ -191,3 +191,78 @@ def test_if_all_the_first_jobs_raise_the_user_gets_the_traceback(time_budget):
 def test_bad_settings_are_refused_at_make(keyword, value):
     with pytest.raises(SettingError, match=keyword):
         make(**{keyword: value})
+
+
+def test_a_simulated_timeout_never_aborts_a_run():
+    env = gym.make("MultiWorkerBandit-v0", job_timeout=0.3, time_budget=3)
+    assert all(bt.play(env, RandomAgent(), seed).info["time"] == 3 for seed in range(40))
+    info = bt.play(make(durations="constant", job_timeout=0.5), Centre(), seed=0).info
+    assert (info["failures"], info["best_point"]) == (240, None)
+
+
+def test_timeouts_do_not_hide_an_objective_that_always_raises():
+    env = make(problem=bt.Problem(lambda x: x[7], [(0, 1)]), job_timeout=1)
+    with pytest.raises(ObjectiveError, match=r"(?s)jobs failed:.*IndexError"):
+        bt.play(env, Centre(), seed=0)
+
+
+@pytest.mark.parametrize(("kind", "synchronous"), [(SynTS, True), (AsyTS, False)])
+def test_each_thompson_sampler_plays_only_its_own_schedule(kind, synchronous):
+    with pytest.raises(TaskError, match=f"{kind.__name__} cannot .* synchronous={synchronous}"):
+        bt.play(make(synchronous=not synchronous), kind())
+
+
+@pytest.mark.parametrize("synchronous", [False, True])
+def test_a_horizon_counts_jobs_and_waits_for_the_last(synchronous):
+    env = make(workers=3, horizon=100, durations="constant", synchronous=synchronous)
+    run = bt.play(env, Centre(), seed=0)
+    assert (run.steps[-1], run.info["completed"], run.info["time"]) == (100, 100, 34)
+    assert run.evaluations.started_at.tolist()[-4:] == [32, 32, 32, 33]
+    cut_short = make(workers=3, horizon=100, time_budget=5, durations="constant")
+    assert bt.play(cut_short, Centre(), seed=0).info["completed"] == 15
+
+
+def test_fidelities_on_workers_by_hand():
+    problem = bt.Problem(
+        lambda x, z: x + z,
+        {"x": (0, 4)},
+        fidelities={"z": (2, 8)},
+        cost=lambda z: z,
+        maximum=12,
+        minimum=0,
+    )
+    env = gym.make(
+        "MultiFidelityWorkerBandit-v0", problem=problem, workers=2, durations=lambda x: 4, horizon=3
+    )
+    task = env.unwrapped.task
+    env.reset(seed=0)
+    obs, *_ = env.step([0, 1])  # Until 4.
+    assert [(q.point, q.fidelity) for q in task.running(obs)] == [([0], [1])]
+    obs, reward, _, _, info = env.step([1, -1])  # A quarter of the cost, so until 1.
+    (result,) = task.evaluations(None, reward, obs)
+    assert (result.value, result.fidelity, reward, info["time"]) == (6, [-1], 0, 1)
+    assert (obs["fidelities"].tolist(), info["simple_regret"]) == ([1, -1], math.inf)
+    _, reward, done, _, info = env.step([1, 0])  # Until 3.5.
+    assert (reward, done, info["simple_regret"], info["spent"]) == (10, True, 2, 15)
+    assert info["cumulative_regret"] == (2 + 5) / 8 * 12 + 2
+    assert env.unwrapped.scoreboard.log.to_frame().to_dict("list") == {
+        "x": [4, 4, 2],
+        "z": [2, 5, 8],
+        "value": [6, 9, 10],
+        "failed": [False] * 3,
+        "cost": [2, 5, 8],
+        "started_at": [0, 1, 0],
+        "ended_at": [1, 3.5, 4],
+    }
+
+
+def test_boca_on_workers_is_ahead_of_thompson_sampling_at_the_target():
+    env = gym.make("MultiFidelityWorkerBandit-v0", problem="hartmann3", time_budget=6)
+    ours, theirs = (
+        [bt.play(env, k(), seed) for seed in range(12)] for k in (bt.agents.BOCA, AsyTS)
+    )
+    regrets = [np.median([run.info["simple_regret"] for run in runs]) for runs in (ours, theirs)]
+    assert regrets[0] < regrets[1] / 2
+    assert all(
+        4 <= np.count_nonzero(run.evaluations.cost == 1) < len(run.evaluations) for run in ours
+    )

@@ -80,7 +80,7 @@ def test_an_exception_leaves_the_episode_as_it_was():
     assert str(env.step([0, 1])) == str(twin.step([0, 1]))
 
 
-@pytest.mark.parametrize("failure", [math.nan, math.inf, -math.inf, 1e300])
+@pytest.mark.parametrize("failure", [math.nan, math.inf, -math.inf, -1e300])
 def test_failing_never_pays(failure):
     def half(x):
         return x[0] - 100 if x[0] <= 5 else failure
@@ -132,7 +132,12 @@ def test_a_fidelity_that_rounds_to_the_top_is_the_target():
     env.reset(seed=0)
     obs, reward, _, _, info = env.step([0.3, 0.4])
     (result,) = env.unwrapped.task.evaluations([0.3, 0.4], reward, obs)
-    assert (info["at_target"], info["x"], result.point, result.fidelity) == (True, [3], [0.5], [1])
+    assert (info["at_target"], info["x"], result.point, result.fidelity) == (
+        True,
+        [3],
+        pytest.approx([0.4]),
+        [1],
+    )
 
 
 def test_a_budget_of_33_buys_30_queries_at_1_1():
@@ -196,3 +201,41 @@ def test_the_tasks_actions():
     assert task.action([0.5], [-2]).tolist() == [0.5, -1]
     assert task.to_natural([0.5]) == task.to_natural(task.action([0.5])) == [7.5]
     assert task.pending(None).shape == (0, 1)
+
+
+def test_masked_values_tensors_and_tuples():
+    import torch
+
+    for masked in (np.ma.masked, np.ma.masked_all(1)):
+        assert continuous(lambda x, m=masked: m).step([0])[4]["failed"]
+    assert continuous(lambda x: np.ma.array([2.5])).step([0])[1] == 2.5
+    assert continuous(lambda x: torch.tensor([2.5], requires_grad=True)).step([0])[1] == 2.5
+    with pytest.raises(ObjectiveError, match=r"one real number, got the tuple \(1.0, \[2, 3\]\)"):
+        continuous(lambda x: (1.0, [2, 3])).step([0])
+
+
+@pytest.mark.parametrize("env_id", ["ContinuousBandit-v0", "MultiWorkerBandit-v0"])
+@pytest.mark.parametrize(("scale", "horizon"), [(1e40, 99), (-1e40, 99), (-1e40, 3)])
+def test_values_past_the_limit_are_refused(env_id, scale, horizon):
+    problem = bt.Problem(lambda x: scale * (1 + x[0]), [(0, 1)])
+    env = gym.make(env_id, problem=problem, horizon=horizon)
+    with pytest.raises(ObjectiveError, match=r"past the limit of ±3.4e\+38"):
+        bt.play(env, bt.agents.RandomAgent(), seed=0)
+
+
+@pytest.mark.parametrize(
+    "env_id", ["ContinuousBandit-v0", "MultiFidelityBandit-v0", "MultiWorkerBandit-v0"]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_scrambled_problem_reports_the_point_that_its_function_got(env_id, seed):
+    seen = {}
+
+    def slope(x, z):
+        seen[x @ [1, -2, 3]] = x
+        return x @ [1, -2, 3]
+
+    bounds = [(0, 1), (5, 9), bt.Range(1, 4, integer=True)]
+    problem = bt.Problem(slope, bounds, fidelities=[(0, 1)], cost=lambda z: 1)
+    run = bt.play(gym.make(env_id, problem=problem, randomize=True), bt.agents.RandomAgent(), seed)
+    assert run.info["best_point"].tolist() == seen[max(seen)].tolist()
+    assert run.best.tolist() == seen[max(seen)].tolist()

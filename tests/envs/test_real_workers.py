@@ -256,3 +256,22 @@ def test_a_dask_cluster_survives_jobs_that_raise_die_or_hang(tmp_path, dask_clie
         assert outcomes(env, [WORKS, HANGS])[0] == [0, 1]
     (tmp_path / "release").touch()
     assert dask_client.submit(int, "7").result() == 7
+
+
+def test_names_and_fidelities_reach_real_workers():
+    problem = bt.Problem(
+        lambda rate, kind, epochs: (rate - 0.3) ** 2 + (kind is None) + 0.1 / epochs,
+        {"rate": (0, 1), "kind": [None, "relu"]},
+        fidelities={"epochs": bt.Range(1, 9, integer=True)},
+        cost=lambda epochs: epochs,
+        minimize=True,
+    )
+    keywords = {"problem": problem, "workers": 2, "executor": "processes", "horizon": 40}
+    with gym.make("MultiFidelityWorkerBandit-v0", **keywords) as env:
+        run = bt.play(env, bt.agents.BOCA(), seed=0)
+    table = run.evaluations
+    expected = (table.rate - 0.3) ** 2 + table.kind.isna() + 0.1 / table.epochs
+    assert table.value.tolist() == pytest.approx(expected.tolist())
+    assert (len(table), table.epochs.max(), run.best["kind"]) == (40, 9, "relu")
+    assert table.epochs.min() < 9
+    assert (table.started_at < table.ended_at).all()

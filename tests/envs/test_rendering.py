@@ -64,13 +64,37 @@ def test_the_text_of_arms():
 
 
 def test_human_mode_keeps_one_window_and_closes_it():
-    before = len(plt.get_fignums())
+    before = set(plt.get_fignums())
     with gym.make("KArmedBandit-v0", render_mode="human") as env:
         env.reset(seed=0)
+        (window,) = set(plt.get_fignums()) - before
+        (image,) = plt.figure(window).axes[0].images
+        first = image.get_array().copy()
         advance(env, 2)
+        assert (image.get_array() != first).any()
         assert env.render() is None
-        assert len(plt.get_fignums()) <= before + 1
-    assert len(plt.get_fignums()) == before
+        assert set(plt.get_fignums()) == before | {window}
+    assert set(plt.get_fignums()) == before
+
+
+def test_names_and_the_users_sign_are_shown():
+    space = {"$rate^$": bt.Range(1e-3, 1, log=True), "kind": ["relu", None, "$x^$"]}
+    problem = bt.Problem(lambda **_: 2.5, space, minimize=True)
+    for env_id in ("ContinuousBandit-v0", "MultiWorkerBandit-v0"):
+        env = gym.make(env_id, problem=problem, horizon=9, render_mode="rgb_array")
+        env.reset(seed=0)
+        advance(env, 8)
+        env.render()
+        left = env.unwrapped._viewer._scene.left
+        assert (left.get_xlabel(), left.get_ylabel()) == (r"\$rate^\$", "kind")
+        assert [tick.get_text() for tick in left.get_yticklabels()][:2] == ["relu", "None"]
+    env = gym.make("ContinuousBandit-v0", problem=problem, render_mode="ansi")
+    env.reset(seed=0)
+    env.step([1, -1])
+    assert env.render().splitlines() == [
+        "step 1 of 100   best value 2.5",
+        "played $rate^$=1, kind='relu', value 2.5",
+    ]
 
 
 @pytest.mark.parametrize("env_id", ENVIRONMENTS)

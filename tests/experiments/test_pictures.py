@@ -13,6 +13,7 @@ from banditarium.agents import BOCA, GPEI, GPTS, GPUCB, MFGPUCB, UCB, ExploreThe
 from banditarium.errors import SettingError
 from banditarium.experiments.reporting.bands import aligned, mean_band, median_band, pooled
 from banditarium.experiments.storage.curves import Curves
+from banditarium.wrappers import NaturalUnits
 
 TWO_ARMS = {"means": [1, 3], "noise": 0, "horizon": 8}
 AWKWARD = ["<script>alert(1)</script>", "=1+1", "$x^$", "_hidden"]
@@ -37,7 +38,9 @@ def test_runs_of_different_lengths_are_aligned_by_what_they_had_reached():
         metrics = {"spent": np.array(spent)[:, None], "simple_regret": np.array(regrets)[:, None]}
         return Curves(range(1), np.arange(len(spent)) + 1, metrics, {})
 
-    x, values = aligned([run([1.0, 3], [5.0, 2]), run([2.0], [4.0])], "simple_regret", "spent")
+    x, values = aligned(
+        [run([1.0, 3], [5.0, 2]), run([2.0], [4.0])], "simple_regret", "spent", np.inf
+    )
     assert values[np.searchsorted(x, [0.5, 1.5, 2.5, 3])].tolist() == [
         [np.inf] * 2,
         [5, np.inf],
@@ -150,3 +153,33 @@ def test_an_animation_has_a_frame_for_each_step(tmp_path):
         assert image.n_frames == 3
     with pytest.raises(SettingError, match="dimension"):
         bt.animate(gym.make("ContinuousBandit-v0"), GPUCB(), tmp_path / "cube.gif")
+
+
+@pytest.mark.parametrize("randomize", [False, True])
+def test_a_belief_under_natural_units_marks_the_point_that_is_played(randomize):
+    problem = bt.Problem(lambda x: -((x[0] - 70) ** 2), [(50, 100)])
+    env = NaturalUnits(gym.make("ContinuousBandit-v0", problem=problem, randomize=randomize))
+    agent, (obs, _) = GPUCB(), env.reset(seed=0)
+    agent.reset(env.task, seed=0)
+    lines = {line.get_label(): line for line in bt.plot_belief(agent, env, obs).axes[0].lines}
+    assert lines["next"].get_xdata()[0] == pytest.approx(agent.act(obs)[0])
+
+
+def test_a_loss_is_drawn_and_ranked_with_its_own_sign_and_names(tmp_path):
+    problem = bt.Problem(lambda width: 5 + (width - 2) ** 2, {"width": (0, 3)}, minimize=True)
+    keywords, agent = {"problem": problem, "horizon": 12}, GPUCB()
+    env = gym.make("ContinuousBandit-v0", **keywords)
+    bt.play(env, agent, seed=0)
+    ax = bt.plot_belief(agent, env).axes[0]
+    lines = {line.get_label(): line.get_data() for line in ax.lines}
+    assert lines["mean ± 2 sd"][1] == pytest.approx(5 + (lines["mean ± 2 sd"][0] - 2) ** 2, abs=0.3)
+    assert (lines["lower bound"][1] <= lines["mean ± 2 sd"][1] + 1e-3).all()
+    assert ax.get_xlabel() == "width"
+    envs = {"loss": ("MultiWorkerBandit-v0", keywords | {"workers": 1})}
+    bt.compare(envs, [RandomAgent(), GPUCB()], runs=6, jobs=1, out=tmp_path)
+    results = bt.load(tmp_path)
+    assert results.summary().agent.tolist() == ["GPUCB", "RandomAgent"]
+    assert results.summary()["median"][0] == pytest.approx(5, abs=0.01)
+    curve = results.plot().axes[0].lines[1].get_ydata()
+    assert curve.tolist() == sorted(curve, reverse=True)
+    assert "Problem(<lambda>, width, minimize=True)" in results.manifest.envs["loss"].settings

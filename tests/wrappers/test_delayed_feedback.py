@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import banditarium as bt
-from banditarium.errors import SettingError
+from banditarium.errors import SettingError, TaskError
 from banditarium.wrappers import DelayedFeedback, History
 
 
@@ -70,3 +70,76 @@ def test_it_refuses_an_observation_that_would_give_results_away(make):
 def test_bad_settings_are_refused(keywords, message, make):
     with pytest.raises(SettingError, match=message):
         DelayedFeedback(make("arms"), **keywords)
+
+
+def bernoulli_arms(**schedule):
+    bandit = gym.make("KArmedBandit-v0", means=[0.2, 0.5, 0.8], rewards="bernoulli", horizon=2_000)
+    return DelayedFeedback(bandit, **schedule)
+
+
+def test_thompson_sampling_in_batches_of_50():
+    env, agent = bernoulli_arms(batch=50), bt.agents.ThompsonSampling()
+    regrets = [bt.play(env, agent, seed).info["cumulative_regret"] for seed in range(10)]
+    assert np.mean(regrets) < 50
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "UCB",
+        "KLUCB",
+        "EpsilonGreedy",
+        "ExploreThenCommit",
+        "GittinsIndex",
+        "GradientBandit",
+        "SlidingWindowUCB",
+        "Exp3",
+        "Exp3P",
+        "SuccessiveHalving",
+    ],
+)
+def test_each_rule_credits_the_arm_that_earned_a_late_reward(name):
+    agent = getattr(bt.agents, name)()
+    run = bt.play(bernoulli_arms(delay=7, batch=5), agent, seed=0)
+    assert agent.counts.tolist() == np.bincount(run.actions).tolist()
+    assert (run.best, agent.means[2]) == (2, pytest.approx(0.8, abs=0.05))
+
+
+def test_exp3_weighs_a_late_reward_by_the_probability_at_its_pull():
+    bandit = gym.make("KArmedBandit-v0", means=[1, 1], rewards="bernoulli")
+    env, agent = DelayedFeedback(bandit, delay=1), bt.agents.Exp3(0.2)
+    env.reset(seed=0)
+    agent.reset(env.task, seed=0)
+    for _ in range(3):
+        obs, reward, *_ = env.step(0)
+        agent.update(0, reward, obs)
+    assert agent.log_weights == pytest.approx([2 * 0.1 / 0.5, 0])
+
+
+def test_untried_arms_come_first_before_any_reward_is_back(make):
+    env = DelayedFeedback(make("arms", n_arms=4, horizon=8), delay=9)
+    actions = bt.play(env, bt.agents.UCB(), seed=0).actions
+    assert sorted(actions[:4]) == sorted(actions[4:]) == [0, 1, 2, 3]
+
+
+def test_contextual_and_game_agents_learn_from_late_rewards(make):
+    for family, kind, horizon in [
+        ("contextual", bt.agents.LinUCB, 600),
+        ("matrix", bt.agents.GPMW, 200),
+    ]:
+        keywords = {"opponent": "uniform", "n_arms": 30} if family == "matrix" else {}
+        env = DelayedFeedback(make(family, horizon=horizon, **keywords), delay=3, batch=4)
+        ours, chance = (
+            np.mean([bt.play(env, k(), seed).info["cumulative_regret"] for seed in range(5)])
+            for k in (kind, bt.agents.RandomAgent)
+        )
+        assert ours < 0.6 * chance
+
+
+def test_an_arm_agent_with_its_own_update_is_refused(make):
+    class Mine(bt.agents.UCB):
+        def update(self, action, reward, next_obs):
+            super().update(action, reward, next_obs)
+
+    with pytest.raises(TaskError, match=r"delayed results: it needs .* learn\(\)"):
+        bt.play(DelayedFeedback(make("arms"), delay=1), Mine())

@@ -52,3 +52,11 @@ def test_a_bad_action_is_refused(ramp):
     env.reset(seed=0)
     with pytest.raises(ActionError, match=r"\[0, 1.5\] is not in Box"):
         env.step([0, 1.5])
+
+
+@pytest.mark.parametrize("kind", [bt.agents.MFGPUCB, bt.agents.BOCA])
+def test_multi_fidelity_agents_use_the_levels_on_offer(kind):
+    env = DiscreteFidelity(gym.make("MultiFidelityBandit-v0", problem="currin"), [0.1, 0.4])
+    run = bt.play(env, kind(), seed=0)
+    assert set(run.evaluations.z0.round(9)) == {0.1, 0.4, 1}
+    assert run.info["simple_regret"] < 0.1

@@ -61,3 +61,12 @@ def test_a_delayed_row_names_the_arm_that_earned_it():
 def test_bad_lengths_are_refused(n, message, make):
     with pytest.raises(SettingError, match=message):
         History(make("arms"), n)
+
+
+def test_boca_plays_the_very_run_that_it_plays_without():
+    bare, wrapped = (
+        bt.play(wrap(gym.make("MultiFidelityBandit-v0")), bt.agents.BOCA(), seed=0)
+        for wrap in (lambda env: env, History)
+    )
+    assert np.array_equal(bare.actions, wrapped.actions)
+    assert not bare.curves["at_target"].all()

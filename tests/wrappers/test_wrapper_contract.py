@@ -123,12 +123,8 @@ def test_built_in_agents_play_as_on_the_bare_environment(name, family, agent, ma
 @pytest.mark.parametrize(
     ("name", "family", "agent"),
     [
-        ("History", "contextual", bt.agents.LinUCB),
-        ("History", "box-game", bt.agents.GPUCB),
         ("ArmStatistics", "full", bt.agents.Hedge),
-        ("DiscreteFidelity", "fidelity", bt.agents.BOCA),
-        ("DelayedFeedback", "arms", bt.agents.UCB),
-        ("DelayedFeedback", "contextual", bt.agents.ThompsonSampling),
+        ("ArmStatistics", "matrix", bt.agents.GPMW),
     ],
 )
 def test_agents_that_would_be_misled_refuse(name, family, agent, make):

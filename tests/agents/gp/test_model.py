@@ -221,3 +221,52 @@ def test_misuse_is_named(misuse, message):
 def test_predicting_needs_data():
     with pytest.raises(BanditariumError, match="no data"):
         GaussianProcess().predict([[0.0]])
+
+
+@pytest.mark.parametrize("options", [{"kernel": Matern52(0.5), "noise": 0.1, "mean": 0.0}, {}])
+def test_updates_with_failures_equal_a_rebuild(options):
+    gp = GaussianProcess(**options).fit(np.tile(X, (3, 1)), np.tile(Y, 3))
+    prior = gp.posterior.prior
+    for point, value in [
+        (X[0], None),  # It has succeeded before.
+        (PROBES[0], None),
+        (PROBES[0], None),
+        (PROBES[1], Y.min() - 0.5),  # A new lowest value, which failures count as.
+        (PROBES[0], 0.3),  # It has only failed before.
+    ]:
+        gp.add(point, value, failed=value is None)
+        assert gp.posterior.prior is prior
+        rebuilt = np.array(gp.under(prior).predict(PROBES))
+        assert np.array(gp.posterior.predict(PROBES)) == pytest.approx(rebuilt, abs=1e-8)
+
+
+def test_any_two_categories_are_equally_far_apart():
+    kernel = SquaredExponential([0.5, 2.0], categories={1: 4})
+    points = [[0, -0.75], [0, -0.25], [0, 0.75], [0, 0.6], [0.5, 1]]
+    assert kernel(points[:1], points)[0] == pytest.approx(
+        np.exp([0, -1 / 8, -1 / 8, -1 / 8, -5 / 8])
+    )
+    assert kernel(points[2:3], points[3:4]) == 1
+    assert len(kernel.log_parameters) == 3
+
+
+def test_a_categorical_kernels_gradients_and_samples():
+    kernel = Matern52(LENGTHS, categories={0: 3, 2: 2})
+    rows = Rows(X[:25], Y[:25], np.ones(25), np.zeros(25))
+
+    def at(theta):
+        return evidence(kernel.with_log_parameters(theta[:-1]), np.exp(theta[-1]), rows)
+
+    theta = np.append(kernel.log_parameters, -2.0)
+    numeric = approx_fprime(theta, lambda t: at(t).value, 1e-7)
+    assert at(theta).derivatives()[0] == pytest.approx(numeric, rel=1e-4, abs=1e-4)
+    posterior, rng = (
+        GaussianProcess(kernel, noise=0.2).fit(X, Y).posterior,
+        np.random.default_rng(0),
+    )
+    for acquisition in (UpperBound(posterior, 2.0), posterior.sample(rng)):
+        shift, gradients = [0, 1e-3, 0], acquisition.with_gradient(PROBES)[1]
+        slopes = (acquisition(PROBES + shift) - acquisition(PROBES - shift)) / 2e-3
+        assert gradients == pytest.approx(np.outer(slopes, [0, 1, 0]), abs=0.02)
+    draws = np.array([posterior.sample(rng)(PROBES) for _ in range(2_000)])
+    assert np.cov(draws.T) == pytest.approx(posterior.covariance(PROBES), abs=0.06)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+import banditarium as bt
 from banditarium.envs.problems.named import NAMED
-from banditarium.envs.problems.source import scrambled
 
 MAXIMA = {
     "branin": -0.3978873577,
@@ -73,11 +73,13 @@ def test_boreholes_crude_model():
 
 @pytest.mark.parametrize("name", ["branin", "hartmann3"])
 def test_scrambling_moves_the_optimum_and_keeps_its_value(name):
-    problem = NAMED[name].problem
-    variants = [scrambled(problem, np.random.default_rng(seed)) for seed in range(5)]
-    probe = problem.bounds.decode(np.linspace(-0.8, 0.3, len(problem.bounds)))
-    assert len({variant.evaluate(probe) for variant in variants}) >= 3
-    assert searched(variants[0], 1) == pytest.approx(problem.maximum, abs=1e-6)
+    env = gym.make("ContinuousBandit-v0", problem=name, randomize=True, horizon=10**5).unwrapped
+    probe = np.linspace(-0.8, 0.3, env.task.dim)
+    assert (
+        len({env.reset(seed=seed) and env.step(probe)[4]["true_value"] for seed in range(5)}) >= 3
+    )
+    as_played = bt.Problem(lambda point: env.step(point)[4]["true_value"], [(-1, 1)] * len(probe))
+    assert searched(as_played, 1) == pytest.approx(env.problem.maximum, abs=1e-6)
 
 
 @pytest.mark.parametrize("dim", [1, 2, 4])

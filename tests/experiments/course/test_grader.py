@@ -15,7 +15,7 @@ from banditarium.errors import DataError, SettingError
 from banditarium.experiments.course import launcher, submissions
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.grader import grade
-from banditarium.experiments.course.lockstep import Played, Team, env_seed, play_part
+from banditarium.experiments.course.lockstep import Played, Team, grading_seed, play_part
 from banditarium.experiments.course.scoring import ProgressScale
 
 SECRET = 7_310_486_592_113_047_265
@@ -216,7 +216,7 @@ def test_lockstep_gives_the_numbers_of_the_plain_loop(rubric, changes):
     part, expected = replace(rubric.parts[0], **changes), []
     for run in range(part.runs):
         env, agent, done = part.make_env(), bt.agents.RandomAgent(), False
-        obs, _ = env.reset(seed=env_seed(5, part, run))
+        obs, _ = env.reset(seed=grading_seed(5, part, run))
         agent.reset(env.unwrapped.task, run)
         while not done:
             obs, _, done, _, info = env.step(agent.act(obs))

@@ -9,8 +9,8 @@ from banditarium.arrays import Array
 LARGEST_REFILL = 4096
 
 
-class Stock:
-    """One call of SciPy's `rvs` costs as much as thousands of draws, so draws are kept in stock."""
+class DrawBuffer:
+    """One call of SciPy's `rvs` costs as much as thousands of draws, so many are drawn at once."""
 
     def __init__(self, distribution: Any, rng: np.random.Generator) -> None:
         self._distribution, self._rng = distribution, rng
@@ -23,7 +23,8 @@ class Stock:
     def many(self, count: int) -> Array:
         if self._used + count > len(self._draws):
             size = max(count, min(64 + 4 * len(self._draws), LARGEST_REFILL))
-            self._draws = np.asarray(self._distribution.rvs(size, random_state=self._rng), float)
+            draws = self._distribution.rvs(size=size, random_state=self._rng)
+            self._draws = np.asarray(draws, float)
             self._used = 0
         self._used += count
         return self._draws[self._used - count : self._used]

@@ -8,25 +8,41 @@ from banditarium.arrays import Array
 from banditarium.problem import Problem
 
 
+class Job(NamedTuple):
+    """An evaluation under way. x and z are numbers of the search space; `share` is of the cost."""
+
+    x: Array
+    z: Array | None = None
+    at_target: bool = True
+    cost: float = 1.0
+    share: float = 1.0
+    started_at: float = 0.0
+
+
 class Finished(NamedTuple):
-    """A job that has ended. `truth` is NaN if it failed; `error` says why, unless it gave NaN."""
+    """A job that has ended. `value` is NaN if it failed; `error` says why, unless it gave NaN."""
 
     worker: int
     ended_at: float
-    truth: float
+    value: float
     error: str = ""
+    was_run: bool = True
 
 
-class Crew(Protocol):
+class Workers(Protocol):
     """Workers with a clock, which starts at 0 and stops at the deadline."""
 
     @property
-    def now(self) -> float: ...
+    def now(self) -> float:
+        """The time at the last `collect`."""
+
+    def clock(self) -> float:
+        """The time at this moment."""
 
     def begin(self, problem: Problem, seed: int) -> None:
         """Start an episode, with all workers idle."""
 
-    def submit(self, worker: int, x: Array) -> None: ...
+    def submit(self, worker: int, job: Job) -> None: ...
 
     def collect(self, at_least: int) -> list[Finished]:
         """Wait for so many jobs, or for the deadline, and hand over all that have ended."""
@@ -35,10 +51,10 @@ class Crew(Protocol):
         """Stop all jobs and release the workers."""
 
 
-def attempt(problem: Problem, x: Array) -> tuple[float, str]:
+def attempt(problem: Problem, x: Array, z: Array | None) -> tuple[float, str]:
     """The value, or NaN and the traceback."""
     try:
-        return problem.evaluate(x), ""
+        return problem.evaluate(x, z), ""
     except (Exception, SystemExit):
         return math.nan, traceback.format_exc()
 

@@ -1,0 +1,49 @@
+"""The base class of agents that choose points."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from banditarium.agent import Agent
+from banditarium.arrays import Action, Observation
+from banditarium.tasks import Evaluation, Query, Task
+
+
+class SearchAgent(Agent):
+    """Subclass this and write `suggest` and `observe`, and it plays every kind of search.
+
+    It must make good use of results that it never asked for, in any order. That gives it warm
+    starts, delays and many workers.
+
+    Attributes:
+        last_obs: What `act` last saw, for an agent that plans by the budget left. None before that.
+    """
+
+    needs: ClassVar[str] = "a search space or arms with features, and no opponent"
+    last_obs: Observation
+
+    @classmethod
+    def plays(cls, task: Task) -> bool:
+        has_points = task.bounds is not None or task.features is not None
+        return has_points and task.feedback.opponent is None
+
+    @abstractmethod
+    def suggest(self, pending: Sequence[Query]) -> Query:
+        """What to evaluate next, while the results of `pending` are still to come."""
+
+    @abstractmethod
+    def observe(self, result: Evaluation) -> None:
+        """Learn from one result."""
+
+    def reset(self, task: Task, seed: int | None = None) -> None:
+        super().reset(task, seed)
+        self.last_obs = None
+
+    def act(self, obs: Observation) -> Action:
+        self.last_obs = obs
+        point, fidelity = self.suggest(self.task.running(obs))
+        return self.task.action(point, fidelity)
+
+    def update(self, action: Action, reward: float, next_obs: Observation) -> None:
+        for result in self.task.evaluations(action, reward, next_obs):
+            self.observe(result)

@@ -1,0 +1,69 @@
+"""What an agent asks for, and what it gets back. All coordinates are in [-1, 1]."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from banditarium.arrays import Array, Point
+
+NO_FIDELITY: Array = np.empty(0)
+
+
+class Query(NamedTuple):
+    """A point to evaluate. Without a fidelity it is at the target."""
+
+    point: Point
+    fidelity: Array | None = None
+
+
+class Evaluation(NamedTuple):
+    """One result, at the point and fidelity really evaluated. A higher value is better."""
+
+    point: Point
+    value: float
+    fidelity: Array = NO_FIDELITY
+    failed: bool = False
+
+    @property
+    def is_at_target(self) -> bool:
+        return not len(self.fidelity) or bool(self.fidelity.min() == 1)
+
+
+class Queries(Sequence[Query]):
+    """Many queries as the rows of one array, since thousands may be running.
+
+    Attributes:
+        inputs: Each point followed by its fidelity, (n, dim + fidelity_dim).
+    """
+
+    def __init__(self, inputs: Array, dim: int) -> None:
+        self.inputs, self._dim = inputs, dim
+
+    @classmethod
+    def of(cls, queries: Sequence[Query], dim: int, fidelity_dim: int) -> Self:
+        if isinstance(queries, cls):
+            return queries
+        inputs = np.ones((len(queries), dim + fidelity_dim))
+        for row, (point, fidelity) in zip(inputs, queries, strict=True):
+            row[:dim] = point
+            if fidelity is not None and len(fidelity):
+                row[dim:] = fidelity
+        return cls(inputs, dim)
+
+    @property
+    def points(self) -> Array:
+        return self.inputs[:, : self._dim]
+
+    @property
+    def fidelities(self) -> Array:
+        return self.inputs[:, self._dim :]
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return type(self)(self.inputs[index], self._dim)
+        fidelity = self.fidelities[index]
+        return Query(self.points[index], fidelity if len(fidelity) else None)

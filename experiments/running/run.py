@@ -1,0 +1,54 @@
+"""What `play` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from banditarium.arrays import Action, Array, Indices, Info
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from banditarium.envs.evaluation_log import EvaluationLog
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One episode or, as an exception's `run`, the part of it that was played.
+
+    Attributes:
+        info: The last step's, with `recommendation_regret` where the truth is free to compute.
+        recommendation: The action that the agent's `recommend()` gave at the end.
+        best: The same as an arm, or as the function would get it. Without a recommendation, the
+            point with the best observed value. None if there is neither.
+        steps: The recorded steps, counted from 1; `actions` and `curves` follow them.
+        curves: `reward`, and every number in `info`. Where steps are skipped, `reward` is the
+            mean since the step recorded before.
+    """
+
+    info: Info
+    recommendation: Action | None
+    best: Any
+    total_reward: float
+    cpu_seconds: float
+    steps: Indices = field(repr=False)
+    actions: list[Action] = field(repr=False)
+    curves: dict[str, NDArray[Any]] = field(repr=False)
+    _log: EvaluationLog | None = field(repr=False)
+
+    @property
+    def rewards(self) -> Array:
+        return self.curves["reward"]
+
+    @cached_property
+    def evaluations(self) -> pd.DataFrame | None:
+        """A row for each evaluation of a `Problem`. None for arms and games, which have none.
+
+        The columns are the parameters and fidelities, `value` and `failed`, and where they apply
+        `cost`, `started_at` and `ended_at`.
+        """
+        return None if self._log is None else self._log.to_frame()
