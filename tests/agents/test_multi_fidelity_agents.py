@@ -127,6 +127,11 @@ def test_with_a_flat_cost_there_is_only_the_target(kind):
 
 
 def test_mf_gp_ucb_raises_its_bias_bound_when_a_level_is_further_off():
-    agent = MFGPUCB(levels=2)
-    bt.play(make(lambda x, z: hill(x) - 0.5 * (1 - z[0]), lambda z: 0.1 + z[0]), agent, seed=0)
-    assert 0.25 < agent.zeta <= 1.1
+    agent = MFGPUCB(levels=2, beta=4, kernel=SquaredExponential(), noise=0.001)
+    agent.reset(make(lambda x, z: 0, lambda z: 0.1 + z[0]).unwrapped.task, seed=0)
+    agent.zeta = 0.1
+    agent.observe(bt.Evaluation(np.zeros(2), 0.2, -np.ones(1)))
+    agent.observe(bt.Evaluation(np.zeros(2), 0.25, np.ones(1)))
+    assert agent.zeta == 0.1
+    agent.observe(bt.Evaluation(np.zeros(2), 0.7, np.ones(1)))
+    assert agent.zeta == pytest.approx(2 * (0.5 - 2 * math.sqrt(2) * 0.001), abs=1e-5)
