@@ -50,6 +50,7 @@ ENVS = {
         "time_budget",
         20,
     ),
+    "MultiFidelityWorkerBandit-v0": ({"problem": ROUGHER, "noise": NOISE}, "time_budget", 8),
     "AdversarialGameBandit-v0": ({"n_arms": 41, "feedback": "full"}, "horizon", 200),
     "RoutingGameBandit-v0": ({"learners": 30, "feedback": "full"}, "horizon", 100),
 }
@@ -125,7 +126,7 @@ def homes():
     tasks = {env_id: gym.make(env_id, **keywords_of(env_id, 1)).unwrapped.task for env_id in ENVS}
     for name, kind in built_in_agents().items():
         playable = [env_id for env_id, task in tasks.items() if kind.plays(task)]
-        if name in ("AsyTS", "SynTS", "GPBUCB"):
+        if name in ("AsyTS", "GPBUCB"):
             playable = ["MultiWorkerBandit-v0"]
         many = issubclass(kind, bt.agents.GPAgent) and not name.endswith(("BOCA", "MFGPUCB"))
         yield from ((kind, env_id) for env_id in playable[: 2 if many or name == "GPMW" else 1])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from banditarium.experiments.reporting.beliefs import animate, plot_belief
     from banditarium.experiments.reporting.loading import load
     from banditarium.experiments.running.comparison import compare
-    from banditarium.experiments.running.entries import sweep
+    from banditarium.experiments.running.entries import suite, sweep
     from banditarium.experiments.running.play import play
     from banditarium.experiments.running.together import play_together
 
@@ -40,6 +40,7 @@ __all__ = [
     "play",
     "play_together",
     "plot_belief",
+    "suite",
     "sweep",
     "wrappers",
 ]
@@ -53,6 +54,7 @@ _LAZY_FUNCTIONS = {
     "play": "experiments.running.play",
     "play_together": "experiments.running.together",
     "plot_belief": "experiments.reporting.beliefs",
+    "suite": "experiments.running.entries",
     "sweep": "experiments.running.entries",
 }
 

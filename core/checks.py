@@ -1,5 +1,6 @@
 """Keyword checks. Each returns the value in its plain type, or names the keyword and the value."""
 
+import importlib.util
 import math
 import numbers
 import reprlib
@@ -84,3 +85,12 @@ def unused(reason: str, **keywords: Any) -> None:
     for name, value in keywords.items():
         if value is not None:
             raise SettingError(f"{name}={reprlib.repr(value)} has no effect {reason}")
+
+
+def extra(name: str, module: str, purpose: str) -> Any:
+    """Import a module that comes with one of our extras, or name that extra."""
+    if importlib.util.find_spec(module) is None:
+        raise SettingError(
+            f"{purpose} need the {name} extra: install Banditarium with pip install '.[{name}]'"
+        )
+    return importlib.import_module(module)

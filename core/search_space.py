@@ -58,6 +58,7 @@ class SearchSpace(ReadOnlyArrays):
         self._spacing = np.where(self.is_discrete, spacing, 1.0)
         # The scale reaches half a step past each end, which gives the ends their full share.
         self._start, self._stop = self.low - spacing / 2, self.high + spacing / 2
+        self._half_start, self._half_stop = self._start / 2, self._stop / 2
         self._logs = np.flatnonzero([entry.log for entry in self.ranges])
         self._is_plain = all(isinstance(e, Range) and e.step is None for e in self.ranges)
 
@@ -75,10 +76,9 @@ class SearchSpace(ReadOnlyArrays):
 
     def decode(self, points: Array) -> Array:
         """From coordinates to numbers. The ends map exactly to `low` and `high`."""
-        share, logs = (points + 1) / 2, self._logs
-        numbers = self._start * (1 - share) + self._stop * share
-        if len(logs):
-            share = share[..., logs]
+        numbers = self._half_start * (1.0 - points) + self._half_stop * (1.0 + points)
+        if len(logs := self._logs):
+            share = (points[..., logs] + 1) / 2
             numbers[..., logs] = self._start[logs] ** (1 - share) * self._stop[logs] ** share
         if self.rounds:
             steps = np.floor((numbers - self.low) / self._spacing + 0.5)
@@ -123,7 +123,7 @@ class SearchSpace(ReadOnlyArrays):
     def natural(self, numbers: Array) -> Natural:
         """A fresh copy of one point. A stack gives a stack of arrays, or a list of dicts."""
         if self._is_plain and self.names is None:
-            return np.array(numbers, dtype=np.float64)
+            return numbers.astype(np.float64)
         if numbers.ndim > 1:
             points = [self.natural(row) for row in numbers]
             return points if self.names else np.reshape(points, numbers.shape)

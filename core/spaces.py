@@ -1,5 +1,6 @@
 """Spaces in the forms that both Gymnasium and Stable-Baselines3 accept, and fast action checks."""
 
+import math
 import operator
 import reprlib
 
@@ -41,14 +42,15 @@ def checked_point(action: Action, size: int) -> Array:
         point = np.array(action, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError):
         point = np.empty(0)
-    if point.shape != (size,) or not np.abs(point).max() <= 1:
+    if point.shape != (size,) or not np.maximum.reduce(np.abs(point)) <= 1:
         raise ActionError(f"action {action!r} is not in Box(-1, 1, ({size},))")
     return point
 
 
 def clipped(name: str, coordinates: ArrayLike, size: int) -> Array:
     """A flat copy within [-1, 1]."""
-    flat = np.asarray(coordinates, dtype=np.float64).reshape(-1)
-    if flat.size != size or np.isnan(flat).any():
+    flat: Array = np.asarray(coordinates, dtype=np.float64).reshape(-1)
+    flat = np.minimum(np.maximum(flat, -1.0), 1.0)
+    if flat.size != size or math.isnan(flat.dot(flat)):  # The quickest way to find a NaN.
         raise ActionError(f"a {name} must be {size} numbers, got {coordinates!r}")
-    return np.minimum(np.maximum(flat, -1.0), 1.0)
+    return flat

@@ -27,7 +27,7 @@ class ContinuousBandit(ObjectiveEnv):
         noise: A standard deviation. By default a named problem's usual noise, else none.
         horizon: The number of queries.
         randomize: Flip and permute the objective's coordinates at each reset.
-        dim: The dimension of `problem="gp-sample"`; 2 by default.
+        dim: The dimension of `problem="gp-sample"` or of a BBOB function; 2 by default.
     """
 
     scene = "objective:ObjectiveScene"

@@ -47,14 +47,15 @@ class MultiWorkerBandit(ObjectiveEnv):
         noise: A standard deviation. By default a named problem's usual noise, else none.
         durations: Of simulated jobs: "exponential" by default, "constant", "uniform", "half-normal"
             or "pareto", each with mean 1; a frozen SciPy distribution; or a function of the point.
-        time_budget: The deadline: 30, or none with a horizon. Jobs unfinished by then count for
-            nothing.
+            A tuning table's jobs last their recorded seconds.
+        time_budget: The deadline: 30, times a table's mean seconds; or none with a horizon. Jobs
+            unfinished by then count for nothing.
         horizon: A number of jobs. The step that starts the last one waits for all of them.
         executor: For real workers, and a clock in seconds: "processes", or a function that returns
             a `concurrent.futures.Executor`, which we never shut down.
         job_timeout: A job that takes longer fails.
         randomize: Flip and permute the objective's coordinates at each reset.
-        dim: The dimension of `problem="gp-sample"`; 2 by default.
+        dim: The dimension of `problem="gp-sample"` or of a BBOB function; 2 by default.
     """
 
     scene = "objective:WorkersScene"
@@ -80,7 +81,7 @@ class MultiWorkerBandit(ObjectiveEnv):
         super().__init__(source, instance_seed, render_mode)
         most = pools.MAX_PROCESSES if executor == "processes" else MAX_WORKERS
         if time_budget is None and horizon is None:
-            time_budget = DEFAULT_TIME
+            time_budget = DEFAULT_TIME * (source.table.mean_seconds() if source.table else 1)
         deadline = _limit("time_budget", time_budget, MAX_TIME)
         timeout = _limit("job_timeout", job_timeout, math.inf)
         schedule = Schedule(
@@ -98,7 +99,8 @@ class MultiWorkerBandit(ObjectiveEnv):
             executors = UsersExecutor(executor) if callable(executor) else own
             self._workers = RealWorkers(executors, deadline, timeout)
         else:
-            rule = Durations("exponential" if durations is None else durations, source.bounds)
+            usual = source.table.seconds if source.table else "exponential"
+            rule = Durations(usual if durations is None else durations, source.bounds)
             self._workers = SimulatedWorkers(rule, deadline, timeout)
         self._deadline, fidelity = deadline, self._fidelity_part()
         fidelity_dim = len(fidelity.ranges) if fidelity else 0

@@ -65,7 +65,9 @@ class ObjectiveEnv(BanditEnv):
         self.problem = self.source.draw(instance_rng)
         is_scrambled = self.source.randomize and self.source.prior is None  # A GP sample is new.
         self._scramble = Scramble(self.problem.bounds, instance_rng) if is_scrambled else None
-        self.scoreboard = Scoreboard(self.problem, self.source.noise, self._noise_rng)
+        self.scoreboard = Scoreboard(
+            self.problem, self.source.noise, self._noise_rng, self.source.replicate
+        )
 
     def _centre(self) -> Array:
         """What `info["x"]` holds before the first query, so that it has one shape throughout."""

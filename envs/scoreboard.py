@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections import UserDict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,13 @@ class Scoreboard:
         unpriced_failures: How many were worth `NOTHING_SEEN`.
     """
 
-    def __init__(self, problem: Problem, noise: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        noise: float,
+        rng: np.random.Generator,
+        replicate: Callable[[Array, np.random.Generator], float] | None = None,
+    ) -> None:
         self.problem, self.log = problem, EvaluationLog(problem)
         self.sign = -1.0 if problem.minimize else 1.0
         ends = problem.maximum, problem.minimum
@@ -58,7 +65,7 @@ class Scoreboard:
         self.best_x: Array | None = None
         self.lowest: Outcome | None = None
         self.unpriced_failures = self._overflows = 0
-        self._noise, self._rng = noise, rng
+        self._noise, self._rng, self._replicate = noise, rng, replicate
         self._best_value = self._best_true = -math.inf
         self._regret = 0.0
 
@@ -68,7 +75,7 @@ class Scoreboard:
         """Enter what the function returned, NaN if it failed, at `share` of the target's cost."""
         truth = self.sign * returned
         if abs(truth) <= LARGEST_VALUE:
-            outcome = self._success(truth)
+            outcome = self._success(x, truth)
             if at_target:
                 self._best_true = max(self._best_true, truth)
                 if outcome.value > self._best_value:
@@ -123,8 +130,11 @@ class Scoreboard:
                     info["cumulative_regret"] += self.unpriced_failures * each
         return info
 
-    def _success(self, truth: float) -> Outcome:
-        value = truth + self._noise * self._rng.standard_normal()
+    def _success(self, x: Array, truth: float) -> Outcome:
+        if self._replicate is None:
+            value = truth + self._noise * self._rng.standard_normal()
+        else:
+            value = self.sign * self._replicate(x, self._rng)
         value = min(max(value, -LARGEST_VALUE), LARGEST_VALUE)
         lowest = self.lowest or Outcome(math.inf, math.inf, True)
         if value < lowest.value or truth < lowest.true_value:

@@ -27,6 +27,8 @@ class GPSamples:
     target, at 0.01 nothing.
     """
 
+    minimize = False
+
     def __init__(self, dim: int, fidelity_lengthscale: float) -> None:
         self.dim = checks.integer("dim", dim, high=MAX_DIM)
         self.lengthscale = 0.3 * math.sqrt(self.dim)

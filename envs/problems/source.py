@@ -1,13 +1,17 @@
 """From the `problem=` keyword and its companions to each episode's objective."""
 
 import math
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from banditarium import checks
 from banditarium.arrays import Point
+from banditarium.envs.problems.bbob import BBOBInstances
 from banditarium.envs.problems.named import NAMED
+from banditarium.envs.problems.suites import BBOB, TABLES
+from banditarium.envs.problems.tuning_tables import TuningTable
 from banditarium.errors import ObjectiveError, SettingError
 from banditarium.problem import Problem
 from banditarium.search_space import SearchSpace
@@ -17,12 +21,19 @@ if TYPE_CHECKING:
     from banditarium.envs.problems.gp_sample import GPSamples
 
 GP_SAMPLE = "gp-sample"
+DEFAULT_DIM = 2
 
 
 class ProblemSource:
-    """What is the same in every episode (bounds, costs, noise), and a way to draw the rest."""
+    """What is the same in every episode (bounds, costs, noise), and a way to draw the rest.
 
-    _origin: "Problem | GPSamples"
+    Attributes:
+        is_cheap: Whether the function may be called for pictures and for regret.
+        table: The recorded results behind the problem, if there are any.
+        replicate: Gives an observed value in the place of Gaussian noise.
+    """
+
+    _origin: "Problem | GPSamples | BBOBInstances"
 
     def __init__(
         self,
@@ -34,31 +45,45 @@ class ProblemSource:
     ) -> None:
         self.randomize = checks.flag("randomize", randomize)
         self.is_cheap = not isinstance(problem, Problem)
-        if self.is_cheap:
-            checks.choice("problem (if not a Problem)", problem, [*NAMED, GP_SAMPLE])
-        if problem != GP_SAMPLE:
-            reason = f"unless problem={GP_SAMPLE!r}"
-            checks.unused(reason, dim=dim, fidelity_lengthscale=fidelity_lengthscale)
-        self._given = problem
+        self.prior: Prior | None = None
+        self.table: TuningTable | None = None
+        self._given, self._fidelity_kernel = problem, None
+        name, usual_variance = problem if isinstance(problem, str) else "", 0.0
+        bbob = re.fullmatch(r"(bbob-f\d+)(?:-i([1-9]\d*))?", name)
+        if name != GP_SAMPLE:
+            checks.unused(
+                f"unless problem={GP_SAMPLE!r}", fidelity_lengthscale=fidelity_lengthscale
+            )
+            checks.unused("on a problem of a fixed dimension", dim=None if bbob else dim)
+        dim = DEFAULT_DIM if dim is None else dim
         if isinstance(problem, Problem):
-            self._origin, noise_variance = problem, 0.0
-        elif problem == GP_SAMPLE:
+            self._origin = problem
+        elif name in NAMED:
+            self._origin, usual_variance = NAMED[name]
+        elif name in TABLES:
+            self.table = TuningTable(name)
+            self._origin = self.table.problem()
+        elif bbob and bbob[1] in BBOB:
+            self._origin = BBOBInstances(BBOB[bbob[1]], int(bbob[2]) if bbob[2] else None, dim)
+        elif name == GP_SAMPLE:
             from banditarium.envs.problems import gp_sample  # Loads SciPy, which others can spare.
 
-            self._origin = gp_sample.GPSamples(
-                2 if dim is None else dim,
-                1.0 if fidelity_lengthscale is None else fidelity_lengthscale,
+            length = 1.0 if fidelity_lengthscale is None else fidelity_lengthscale
+            self._origin = samples = gp_sample.GPSamples(dim, length)
+            self._fidelity_kernel, usual_variance = (
+                samples.fidelity_kernel,
+                gp_sample.NOISE_VARIANCE,
             )
-            noise_variance = gp_sample.NOISE_VARIANCE
         else:
-            self._origin, noise_variance = NAMED[problem]
-        self.noise = checks.noise(math.sqrt(noise_variance) if noise is None else noise)
-        self.bounds: SearchSpace = self._origin.bounds
-        self.minimize, self.prior = False, None
-        if isinstance(self._origin, Problem):
-            self.minimize = self._origin.minimize
-        else:
-            self.prior = Prior(self._origin.kernel, self.noise)
+            known = ", ".join(map(repr, [*NAMED, GP_SAMPLE, *TABLES]))
+            raise checks.refusal(
+                "problem", problem, f"a Problem, {known}, or 'bbob-f1' to 'bbob-f24'"
+            )
+        self.noise = checks.noise(math.sqrt(usual_variance) if noise is None else noise)
+        self.replicate = self.table.one_seed if self.table and noise is None else None
+        self.bounds, self.minimize = self._origin.bounds, self._origin.minimize
+        if name == GP_SAMPLE:
+            self.prior = Prior(samples.kernel, self.noise)
 
     def draw(self, rng: np.random.Generator) -> Problem:
         return self._origin if isinstance(self._origin, Problem) else self._origin.draw(rng)
@@ -66,10 +91,12 @@ class ProblemSource:
     def fidelity(self) -> Fidelity:
         """The task's part, without a budget. A bad cost function fails here, before any query."""
         origin = self._origin
-        if origin.cost is None:
+        if isinstance(origin, BBOBInstances) or origin.cost is None:
             raise checks.refusal("problem", self._given, "one that has fidelities")
-        kernel = None if isinstance(origin, Problem) else origin.fidelity_kernel
-        part, size = Fidelity(origin.fidelities, origin.cost, kernel=kernel), len(origin.fidelities)
+        part, size = (
+            Fidelity(origin.fidelities, origin.cost, kernel=self._fidelity_kernel),
+            len(origin.fidelities),
+        )
         try:
             for level in (-1.0, 0.0):
                 for probe in [np.full(size, level), *np.where(np.eye(size), level, 1.0)]:

@@ -8,6 +8,7 @@ import gymnasium as gym
 from typer import Argument, Option
 
 import banditarium as bt
+from banditarium.envs.problems.suites import SUITES
 from banditarium.registry import ENVIRONMENTS
 
 Runs = Annotated[int, Option(help="Runs of each agent.")]
@@ -49,10 +50,15 @@ def list_all() -> None:
         for name, entry in entries.items():  # type: ignore[attr-defined]
             print(f"  {name:<26}{str(inspect.getdoc(entry)).splitlines()[0]}")
         print()
+    print("Suites:")
+    for name, problems in SUITES.items():
+        print(f"  {name:<26}{len(problems)} problems, from {problems[0]} to {problems[-1]}.")
 
 
 def run(
-    env: Annotated[str, Argument(help="An id, such as MultiFidelityBandit-v0.")],
+    env: Annotated[
+        str, Argument(help="An id, such as MultiFidelityBandit-v0, or a suite: bbob or tables.")
+    ],
     agent: Annotated[
         list[str], Option(help="boca, 'ucb(c=2)' or my_agent.py:MyAgent. Repeatable.")
     ],
@@ -69,7 +75,8 @@ def run(
     """Compare agents on an environment."""
     from banditarium.experiments.running.parsing import parse_agent, parse_env, parse_settings
 
-    env, keywords = parse_env(env), parse_settings(settings or [])
+    env = env.lower() if env.lower() in SUITES else parse_env(env)
+    keywords = parse_settings(settings or [])
     agents = [parse_agent(text) for text in agent]
     results = bt.compare(
         env, agents, env_kwargs=keywords, runs=runs, seed=seed, jobs=jobs, out=out, verify=verify

@@ -1,9 +1,12 @@
 """The numbers from which tables and plots are made."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from banditarium import checks
 from banditarium.arrays import Array
+from banditarium.errors import SettingError
 from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.manifest import Manifest
 
@@ -31,6 +34,23 @@ class FinishedRuns:
     def agents(self, env: str) -> list[str]:
         return [agent for where, agent in self.blocks if where == env]
 
+    def chosen_envs(self, env: str | Collection[str] | None) -> list[str]:
+        """One label, several, or None for all."""
+        envs = self.envs if env is None else [env] if isinstance(env, str) else list(env)
+        if not envs:
+            raise SettingError("there is no finished run")
+        return [checks.choice("env", label, self.envs) for label in envs]
+
+    def agents_on_all(self, envs: list[str]) -> list[str]:
+        return [a for a in self.manifest.agents if all((env, a) in self.blocks for env in envs)]
+
+    @property
+    def has_standings(self) -> bool:
+        """Whether several agents can be compared over several environments."""
+        if len(self.envs) < 2 or len(agents := self.agents_on_all(self.envs)) < 2:
+            return False
+        return all(self.blocks[env, a][0].runs.start == 0 for env in self.envs for a in agents)
+
     def metrics(self, env: str) -> list[str]:
         """The names of what was measured in an environment."""
         blocks = [self.blocks[env, agent][0] for agent in self.agents(env)]
@@ -45,6 +65,12 @@ class FinishedRuns:
         if metric in ("best_value", "true_value"):  # They have the function's own sign.
             return self.manifest.envs[env].minimize
         return metric.endswith(("regret", "seconds", "failures"))
+
+    def before_first_step(self, env: str, metric: str) -> float:
+        """A best so far starts at the worst, and anything else at 0."""
+        if metric not in ("simple_regret", "best_value"):
+            return 0.0
+        return np.inf if self.is_less_better(env, metric) else -np.inf
 
     def finals(self, env: str, agent: str, metric: str) -> tuple[Array, Array]:
         """The runs' numbers, and each one's last value of a metric; NaN where it has none."""

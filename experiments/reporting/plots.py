@@ -16,12 +16,20 @@ from banditarium.arrays import Array
 from banditarium.errors import SettingError
 from banditarium.experiments.reporting.bands import Band, aligned, mean_band, median_band, pooled
 from banditarium.experiments.reporting.finished_runs import FinishedRuns
+from banditarium.experiments.reporting.standings import Standings
+from banditarium.experiments.storage.manifest import EnvRecord
 from banditarium.figures import GREY, PALETTE, Picture, plain, tidy
 
 X_LABELS = {"spent": "cost spent", "step": "round"}
-Y_LABELS = {"reward": "average reward", "optimal": "share of optimal pulls"}
+Y_LABELS = {
+    "reward": "average reward",
+    "optimal": "share of optimal pulls",
+    "rank": "mean rank",
+    "targets": "share of targets reached",
+}
 PER_STEP = {"reward", "optimal", "true_value"}
 BY_MEDIAN = {"simple_regret", "best_value"}
+OVER_ALL = ["rank", "targets"]  # One panel for all the environments.
 LINE_STYLES = ["-", "--", ":", "-."]
 PANEL_SIZE = 6.4, 4.2
 
@@ -33,16 +41,14 @@ def plot(
     metric: str | None,
     ax: Axes | None,
 ) -> Figure:
-    envs = results.envs if env is None else [env] if isinstance(env, str) else list(env)
-    for label in envs:
-        checks.choice("env", label, results.envs)
-    if not envs:
-        raise SettingError("there is no finished run to plot")
+    envs = results.chosen_envs(env)
     is_env_study = kind == "study" and all(results.manifest.envs[label].swept for label in envs)
-    groups = [envs] if is_env_study else [[label] for label in envs]
+    groups = [envs] if is_env_study or kind in OVER_ALL else [[label] for label in envs]
     for panel, group in zip(_panels(len(groups), ax), groups, strict=True):
         if kind == "study":
             _study(panel, results, group, metric or results.ranking_metric(group[0]))
+        elif kind in OVER_ALL:
+            _standings(panel, results, group, kind)
         else:
             _curves(panel, results, group[0], kind or metric or results.ranking_metric(group[0]))
     figure = panel.figure.figure  # The root, if the panel is in a subfigure.
@@ -63,16 +69,11 @@ def _panels(count: int, ax: Axes | None) -> list[Axes]:
 
 def _curves(ax: Axes, results: FinishedRuns, env: str, metric: str) -> None:
     record, agents = results.manifest.envs[env], results.agents(env)
-    checks.choice("kind", metric, [*results.blocks[env, agents[0]][0].metrics, "study"])
-    axis, x_label = record.axis, X_LABELS.get(record.axis, record.axis)
-    if (axis, record.metric) == ("step", "simple_regret"):
-        x_label = "evaluations"
-    worst = np.inf if results.is_less_better(env, metric) else -np.inf
+    checks.choice("kind", metric, [*results.blocks[env, agents[0]][0].metrics, "study", *OVER_ALL])
+    axis, before = record.axis, results.before_first_step(env, metric)
     bands = {}
     for agent in agents:
-        curves = aligned(
-            results.blocks[env, agent], metric, axis, worst if metric in BY_MEDIAN else 0.0
-        )
+        curves = aligned(results.blocks[env, agent], metric, axis, before)
         bands[agent] = _band(metric, *(pooled(*curves) if metric in PER_STEP else curves))
     # An agent keeps its colour from one panel to the next.
     lines = _draw(ax, bands, list(results.manifest.agents))
@@ -90,7 +91,30 @@ def _curves(ax: Axes, results: FinishedRuns, env: str, metric: str) -> None:
         lines["Lai-Robbins bound (asymptotic)"] = line
     ax.set_xlim(0, max(band.x[-1] for band in bands.values()))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-    _label(ax, env, x_label, metric, lines)
+    _label(ax, env, _x_label(record), metric, lines)
+
+
+def _standings(ax: Axes, results: FinishedRuns, envs: list[str], kind: str) -> None:
+    standings = Standings(results, envs)
+    bands = standings.rank_bands() if kind == "rank" else standings.target_bands()
+    lines = _draw(ax, bands, list(results.manifest.agents))
+    budget = standings.common_budget()
+    ax.set_xlim(0, budget[1] if budget else 1)
+    if budget is None:
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    if kind == "rank":
+        ax.set_ylim(len(bands) + 0.1, 0.9)
+    else:
+        ax.set_ylim(bottom=0)
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    x_label = _x_label(results.manifest.envs[envs[0]]) if budget else "share of the budget"
+    _label(ax, envs[0] if len(envs) == 1 else f"{len(envs)} environments", x_label, kind, lines)
+
+
+def _x_label(record: EnvRecord) -> str:
+    if (record.axis, record.metric) == ("step", "simple_regret"):
+        return "evaluations"
+    return X_LABELS.get(record.axis, record.axis)
 
 
 def _study(ax: Axes, results: FinishedRuns, envs: list[str], metric: str) -> None:

@@ -9,12 +9,15 @@ from typing import Any
 from banditarium.experiments.reporting import pages
 from banditarium.experiments.reporting.finished_runs import FinishedRuns
 from banditarium.experiments.reporting.plots import plot
-from banditarium.experiments.reporting.tables import readable
+from banditarium.experiments.reporting.standings import Standings
+from banditarium.experiments.reporting.tables import readable, readable_scores
 from banditarium.experiments.storage.files import write_atomically
 
 
 def write_report(results: FinishedRuns, path: str | os.PathLike[str]) -> None:
-    sections = [_section(results, env, _kinds(results, env)) for env in results.envs]
+    sections = _overall(results) + [
+        _section(results, env, _kinds(results, env)) for env in results.envs
+    ]
     records = results.manifest.envs
     swept = [env for env in results.envs if records[env].swept]
     study = _image(results, "study", swept) if swept else None
@@ -26,7 +29,14 @@ def write_report(results: FinishedRuns, path: str | os.PathLike[str]) -> None:
 
 def fragment(results: FinishedRuns) -> str:
     sections = [_section(results, env, _kinds(results, env)[:1]) for env in results.envs]
-    return pages.render("sections", sections=sections)
+    return pages.render("sections", sections=_overall(results) + sections)
+
+
+def _overall(results: FinishedRuns) -> list[dict[str, Any]]:
+    if not results.has_standings:
+        return []
+    kinds = ["rank"] + ["targets"] * Standings(results, results.envs).has_regrets
+    return [_filled(results, "All environments", *readable_scores(results), kinds, results.envs)]
 
 
 def _kinds(results: FinishedRuns, env: str) -> list[str]:
@@ -41,13 +51,19 @@ def _kinds(results: FinishedRuns, env: str) -> list[str]:
 
 
 def _section(results: FinishedRuns, env: str, kinds: list[str]) -> dict[str, Any]:
-    table = readable(results, env)
+    settings = results.manifest.envs[env].settings
+    return _filled(results, env, settings, readable(results, env), kinds, [env])
+
+
+def _filled(
+    results: FinishedRuns, label: str, caption: str, table: Any, kinds: list[str], envs: list[str]
+) -> dict[str, Any]:
     return {
-        "label": env,
-        "settings": results.manifest.envs[env].settings,
+        "label": label,
+        "caption": caption,
         "columns": list(table.columns),
         "rows": table.to_numpy().tolist(),
-        "images": {kind.replace("_", " "): _image(results, kind, [env]) for kind in kinds},
+        "images": {kind.replace("_", " "): _image(results, kind, envs) for kind in kinds},
     }
 
 

@@ -28,6 +28,22 @@ class Results(FinishedRuns):
 
         return summarise(self, metric, baseline)
 
+    def scores(
+        self, baseline: str | None = None, *, env: str | Collection[str] | None = None
+    ) -> pd.DataFrame:
+        """One row for each agent over many environments, best first, with 95% intervals.
+
+        `score` is the geometric mean of each run's regret as a share of the baseline's mean on its
+        environment. `rank` is the mean place among the agents, run by run.
+
+        Args:
+            baseline: By default a `RandomAgent`, or else the worst agent on each environment.
+            env: Which environments, by label; all by default.
+        """
+        from banditarium.experiments.reporting.tables import scores
+
+        return scores(self, self.chosen_envs(env), baseline)
+
     def to_frame(self, *, final: bool = False) -> pd.DataFrame:
         """Columns env, agent, run and step, then the metrics: a row for each recorded step.
 
@@ -49,8 +65,9 @@ class Results(FinishedRuns):
         """A panel for each environment, with 95% bands.
 
         Args:
-            kind: A metric such as "cumulative_regret", "simple_regret", "reward" or "optimal", or
-                "study" for a sweep. By default each environment's `ranking_metric`.
+            kind: A metric such as "cumulative_regret", "simple_regret", "reward" or "optimal";
+                "study" for a sweep; or "rank" or "targets", in one panel for all environments. By
+                default each environment's `ranking_metric`.
             env: Which environments, by label; all by default.
             metric: What a study shows at the end of the runs; by default the `ranking_metric`.
             ax: Draw the one panel here.
@@ -66,9 +83,12 @@ class Results(FinishedRuns):
         write_report(self, path)
 
     def __repr__(self) -> str:
-        from banditarium.experiments.reporting.tables import readable
+        from banditarium.experiments.reporting.tables import readable, readable_scores
 
         tables = [f"{env}\n{readable(self, env).to_string(index=False)}" for env in self.envs]
+        if self.has_standings:
+            caption, table = readable_scores(self)
+            tables.append(f"{caption}\n{table.to_string(index=False)}")
         return "\n\n".join(tables) or "Results with no finished run"
 
     def _repr_html_(self) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 from banditarium import checks
 from banditarium.arrays import Array
 from banditarium.experiments.reporting.finished_runs import FinishedRuns
+from banditarium.experiments.reporting.standings import Standings
 
 RESAMPLES = 1_000  # The ends of an interval are then steady to about 2% of its width.
 RESAMPLED_AT_ONCE = 2**20  # 8 MB, however many runs there are.
@@ -55,23 +56,58 @@ def readable(results: FinishedRuns, env: str) -> pd.DataFrame:
     """An environment's summary as text for people."""
     rows = _rows(results, env, None, None)
 
-    def interval(row: dict[str, Any], name: str) -> str:
-        if np.isnan(row[name]):
-            return ""
-        return f"{row[name]:.4g} [{row[f'{name}_low']:.3g}, {row[f'{name}_high']:.3g}]"
-
     return pd.DataFrame(
         {
             "agent": row["agent"],
             "runs": f"{row['runs']}"
             + (f" ({row['unscored']} unscored)" if row["unscored"] else ""),
-            f"mean {row['metric'].replace('_', ' ')}": interval(row, "mean"),
-            "median": interval(row, "median"),
-            "difference from best": "" if row is rows[0] else interval(row, "difference"),
+            f"mean {row['metric'].replace('_', ' ')}": _interval(row, "mean"),
+            "median": _interval(row, "median"),
+            "difference from best": "" if row is rows[0] else _interval(row, "difference"),
             "CPU s/run": f"{row['cpu_seconds']:.2g}",
         }
         for row in rows
     )
+
+
+def scores(results: FinishedRuns, envs: list[str], baseline: str | None) -> pd.DataFrame:
+    standings = Standings(results, envs, baseline)
+    columns = {"score": standings.score_bands()} if standings.has_regrets else {}
+    columns["rank"] = standings.rank_bands()
+    counts = (len(results.finals(e, a, "cpu_seconds")[0]) for e in envs for a in standings.agents)
+    rows, is_single = [], min(counts) < 2  # One run shows no spread.
+    for agent in standings.agents:
+        row: dict[str, Any] = {"agent": agent}
+        seconds = [results.finals(env, agent, "cpu_seconds")[1] for env in envs]
+        for name, bands in columns.items():
+            _, centre, low, high = (float(values[-1]) for values in bands[agent])
+            if is_single:
+                low = high = np.nan
+            row |= {name: centre, f"{name}_low": low, f"{name}_high": high}
+        rows.append(row | {"cpu_seconds": float(np.mean([times.mean() for times in seconds]))})
+    return Summary(sorted(rows, key=lambda row: row[next(iter(columns))]))
+
+
+def readable_scores(results: FinishedRuns) -> tuple[str, pd.DataFrame]:
+    """A caption, and the scores over all environments as text for people."""
+    standings = Standings(results, results.envs)
+    caption = f"Over {len(results.envs)} environments. Lower is better."
+    if standings.has_regrets:
+        unit = standings.baseline or "the worst agent"
+        caption += f" A score is the geometric mean of regret as a share of {unit}'s mean."
+    rows: Any = scores(results, results.envs, None).to_dict("records")
+    return caption, pd.DataFrame(
+        {"agent": row["agent"]}
+        | ({"score": _interval(row, "score")} if "score" in row else {})
+        | {"mean rank": _interval(row, "rank"), "CPU s/run": f"{row['cpu_seconds']:.2g}"}
+        for row in rows
+    )
+
+
+def _interval(row: dict[str, Any], name: str) -> str:
+    if np.isnan(row[name]):
+        return ""
+    return f"{row[name]:.4g} [{row[f'{name}_low']:.3g}, {row[f'{name}_high']:.3g}]"
 
 
 def _rows(

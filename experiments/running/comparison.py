@@ -51,8 +51,8 @@ def compare(
     If a run fails or Ctrl-C is pressed, the exception's `results` holds the runs that finished.
 
     Args:
-        env: An id, an `(id, keywords)` pair, a function that makes an environment, a `sweep`, or
-            a list of these, or a dict of them by label.
+        env: An id, an `(id, keywords)` pair, a function that makes an environment, a `sweep`, a
+            `suite` or its name; or a list of these, or a dict of them by label.
         agents: A list of agents and sweeps, or a dict of agents by label. Each run plays a copy.
         env_kwargs: Keywords for all environments.
         jobs: How many runs at once; by default one for each core. The numbers do not depend on it.
@@ -135,6 +135,7 @@ def _plan(
                 task.metric,
                 task.axis,
                 task.feedback.negated,
+                bool(task.bounds and task.bounds.is_discrete.all()),
                 f"{name}({settings})",
                 bound,
                 entry.swept,

@@ -12,6 +12,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from banditarium import checks
 from banditarium.agent import Agent, as_new, brief
+from banditarium.envs.problems.suites import SUITES
 from banditarium.errors import SettingError
 from banditarium.experiments.storage.manifest import Swept
 
@@ -78,6 +79,21 @@ def sweep(target: str | Callable[..., Agent], /, **keywords: Any) -> list[Any]:
     return entries
 
 
+def suite(name: str, env: str = "ContinuousBandit-v0", /, **keywords: Any) -> list[EnvEntry]:
+    """An environment for each problem of a suite, to go among `compare`'s.
+
+    The name alone does the same, where the environment is the default.
+
+    Args:
+        name: "bbob", "tables", or one collection of tables: "hpolib", "hpobench", "nasbench201".
+        keywords: For all of them, such as `dim=5` or `workers=4`.
+    """
+    return [
+        EnvEntry(_call_text(problem, keywords), env, keywords | {"problem": problem})
+        for problem in SUITES[checks.choice("the suite", name, SUITES)]
+    ]
+
+
 def describe(agent: Agent) -> str:
     """A dataclass's own repr shows memory addresses, and fields that only a run sets."""
     return Agent.__repr__(agent) if is_dataclass(agent) else repr(agent)
@@ -119,6 +135,10 @@ def _flattened(items: Any, label: str | None = None) -> Iterable[tuple[str | Non
     if isinstance(items, Mapping):
         for key, item in items.items():
             yield from _flattened(item, str(key))
+    elif isinstance(items, str) and items in SUITES:
+        yield from _flattened(suite(items), label)
+    elif _is_pair(items) and items[0] in SUITES:
+        yield from _flattened(suite(items[0], **items[1]), label)
     elif isinstance(items, Iterable) and not isinstance(items, str) and not _is_pair(items):
         for item in items:
             yield from _flattened(item, label and f"{label}: {getattr(item, 'label', item)}")

@@ -121,6 +121,22 @@ def parallel_ts(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measu
             yield Measurement(*key, "median simple regret", ours, published, source)
 
 
+def cifar10(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measurement]:
+    """4 workers tune a CIFAR-10 network (Kandasamy et al., 2018), but one of NAS-Bench-201's."""
+    for label, agent, synchronous in [
+        ("AutoGP", agents.AutoGP(), False),
+        ("asyTS", agents.AsyTS(), False),
+        ("synTS", agents.SynTS(), True),
+        ("random search", agents.RandomAgent(), False),
+    ]:
+        keywords = {"problem": "cifar10", "workers": 4, "synchronous": synchronous}
+        env = {"NAS-Bench-201's networks, not the paper's": ("MultiWorkerBandit-v0", keywords)}
+        results = compare(env, {label: agent}, runs=runs or 50, seed=seed, jobs=jobs)
+        row = results.summary().iloc[0]
+        measure = f"mean simple regret, 95% in [{row['mean_low']:.3f}, {row['mean_high']:.3f}]"
+        yield Measurement(row["env"], label, measure, row["mean"], UNPUBLISHED, "")
+
+
 def matrix_game(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measurement]:
     """GP-MW on random matrix games, against a uniform opponent (Sessa et al., 2019)."""
     env = {"30 x 30": ("AdversarialGameBandit-v0", {"opponent": "uniform", "feedback": "full"})}
@@ -149,7 +165,16 @@ def routing(runs: int | None, seed: int, jobs: int | None) -> Iterator[Measureme
 
 EXPERIMENTS: dict[str, Callable[[int | None, int, int | None], Iterator[Measurement]]] = {
     experiment.__name__.replace("_", "-"): experiment
-    for experiment in (sutton_barto, gp_peers, boca, supernova, parallel_ts, matrix_game, routing)
+    for experiment in (
+        sutton_barto,
+        gp_peers,
+        boca,
+        supernova,
+        parallel_ts,
+        cifar10,
+        matrix_game,
+        routing,
+    )
 }
 
 

@@ -24,13 +24,14 @@ class EnvRecord:
     """`settings` is for people to read, and `digests` has an entry for each setting, to compare.
 
     `regret_bound` is the C of a lower bound C log t, where one applies. `metric` and `axis` are
-    the task's.
+    the task's. `is_finite` says that every parameter of its search space is discrete.
     """
 
     family: str
     metric: str
     axis: str
     minimize: bool
+    is_finite: bool
     settings: str
     regret_bound: float | None
     swept: Swept | None
@@ -100,7 +101,12 @@ def _upgrade_format_1(fields: dict[str, Any]) -> None:
     axes = {"continuous": "step", "multi-fidelity": "spent", "multi-worker": "time"}
     for record in fields["envs"].values():  # Its family implied the rest.
         metric = "simple_regret" if record["family"] in axes else "cumulative_regret"
-        record |= {"metric": metric, "axis": axes.get(record["family"], "step"), "minimize": False}
+        record |= {
+            "metric": metric,
+            "axis": axes.get(record["family"], "step"),
+            "minimize": False,
+            "is_finite": False,
+        }
 
 
 def _swept(record: dict[str, Any]) -> dict[str, Any]:
