@@ -66,9 +66,9 @@ class Problem:
 
         x and z are dicts, or else arrays of the search space's numbers.
         """
-        arguments = [_as_given(self.bounds, x)]
+        arguments = [_argument(self.bounds, x)]
         if self.fidelities:
-            arguments.append(_as_given(self.fidelities, self.fidelities.high if z is None else z))
+            arguments.append(_argument(self.fidelities, self.fidelities.high if z is None else z))
         if self.bounds.names:
             result = self.function(**{k: v for part in arguments for k, v in part.items()})
         else:
@@ -127,7 +127,7 @@ def as_python(result: Any) -> Any:
     return result.tolist() if hasattr(result, "tolist") else result
 
 
-def _as_given(space: SearchSpace, point: Any) -> Any:
+def _argument(space: SearchSpace, point: Any) -> Any:
     if not isinstance(point, np.ndarray):
         point = space.numbers(point) if isinstance(point, Mapping) else np.array(point, float)
     return space.natural(point)

@@ -114,10 +114,11 @@ class Choice:
         return self.options[int(number)]
 
     def number(self, name: str, value: Any) -> float:
-        for index, option in enumerate(self.options):
-            if _are_equal(option, value):
-                return index
-        raise checks.refusal(name, value, f"one of {list(self.options)}")
+        equal = [i for i, option in enumerate(self.options) if _are_equal(option, value)]
+        if not equal:
+            raise checks.refusal(name, value, f"one of {list(self.options)}")
+        kind = type(_as_python(value))  # To scikit-learn, 1 and 1.0 are different settings.
+        return next((i for i in equal if type(_as_python(self.options[i])) is kind), equal[0])
 
     def check(self, name: str) -> None:
         if not isinstance(self.options, tuple) or not 1 <= len(self.options) <= MAX_OPTIONS:
@@ -128,6 +129,11 @@ class Choice:
 
 
 def _are_equal(a: Any, b: Any) -> bool:
-    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
-        return np.array_equal(a, b)
-    return a is b or bool(a == b)
+    try:
+        return a is b or bool(_as_python(a) == _as_python(b))
+    except ValueError:  # They hold arrays, whose comparison has no truth value.
+        return False
+
+
+def _as_python(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value

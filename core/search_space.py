@@ -34,7 +34,7 @@ class SearchSpace(ReadOnlyArrays):
 
     def __init__(self, keyword: str, bounds: Bounds, letter: str = "x") -> None:
         if isinstance(bounds, SearchSpace):
-            bounds = bounds.as_given()
+            bounds = bounds.declaration()
         if isinstance(bounds, str) or not isinstance(bounds, Iterable):
             raise checks.refusal(keyword, bounds, "a list or a dict of ranges and choices")
         self.names = tuple(bounds) if isinstance(bounds, Mapping) and bounds else None
@@ -69,9 +69,9 @@ class SearchSpace(ReadOnlyArrays):
         return iter(self.ranges)
 
     def __repr__(self) -> str:
-        return repr(self.as_given())
+        return repr(self.declaration())
 
-    def as_given(self) -> Bounds:
+    def declaration(self) -> Bounds:
         return dict(zip(self.names, self.ranges, strict=True)) if self.names else list(self.ranges)
 
     def decode(self, points: Array) -> Array:
@@ -132,9 +132,9 @@ class SearchSpace(ReadOnlyArrays):
 
     def numbers(self, point: Natural) -> Array:
         """The inverse of `natural`, which refuses a point that is not in the space."""
-        if isinstance(point, Mapping):
-            if set(point) != set(self.labels):
-                raise checks.refusal("a point's names", list(point), str(list(self.labels)))
+        if hasattr(point, "keys"):  # A dict, or a row of a DataFrame.
+            if set(names := list(point.keys())) != set(self.labels):
+                raise checks.refusal("a point's names", names, str(list(self.labels)))
             point = [point[label] for label in self.labels]
         if not isinstance(point, Sequence | np.ndarray) or len(point) != len(self):
             raise checks.refusal("a point", point, f"a value for each of {list(self.labels)}")
@@ -162,23 +162,28 @@ def _parameter(name: str, entry: Any) -> Range | Choice:
 
 
 def _named_parameter(keyword: str, label: str, entry: Any) -> Range | Choice:
-    """An entry of a dict. A tuple of two numbers is a range, and any other list a choice."""
+    """An entry of a dict. A tuple of two numbers is a range, and a list is a choice."""
     if not isinstance(label, str):
         raise checks.refusal(f"each name in {keyword}", label, "text")
     name = f"{keyword}[{label!r}]"
-    if isinstance(entry, list | tuple | range | np.ndarray):
+    if isinstance(entry, list | range | np.ndarray):
         values = Choice(entry).options
-        are_numbers = all(isinstance(v, Real) and not isinstance(v, bool) for v in values)
-        if not (are_numbers and len(values) == 2):
-            entry = Choice(sorted(values) if are_numbers else values, ordered=are_numbers)
-        elif not isinstance(entry, tuple):
+        are_numbers = all(map(_is_number, values))
+        if are_numbers and len(values) == 2:
             raise SettingError(
                 f"{name}={entry!r} could be a range or two choices: write Range{values} or "
                 f"Choice({list(values)})"
             )
+        entry = Choice(sorted(values) if are_numbers else values, ordered=are_numbers)
     if isinstance(entry, Choice):
         entry.check(name)
         return entry
-    if not isinstance(entry, Range | tuple):
-        raise checks.refusal(name, entry, "a Range, a Choice or a (low, high) pair")
+    is_pair = isinstance(entry, tuple) and len(entry) == 2 and all(map(_is_number, entry))
+    if not (is_pair or isinstance(entry, Range)):
+        wanted = "a Range(low, high, log=, integer=, step=), a Choice([...]) or a (low, high) pair"
+        raise checks.refusal(name, entry, wanted)
     return _parameter(name, entry)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)

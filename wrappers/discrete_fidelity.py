@@ -1,14 +1,16 @@
 """DiscreteFidelity"""
 
 import numbers
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array, read_only
-from banditarium.ranges import Choice
+from banditarium.errors import SettingError
 from banditarium.search_space import SearchSpace
 from banditarium.tasks import Fidelity, Task
 from banditarium.wrappers.base import BanditActionWrapper, Env
@@ -18,7 +20,7 @@ MAX_LEVELS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
-class Levels(Layer):
+class LevelEncoding(Layer):
     """The last coordinate of an action picks one of the levels, each with an equal share."""
 
     dim: int
@@ -58,7 +60,7 @@ class DiscreteFidelity(BanditActionWrapper):
         levels: The fidelities in natural units, one row each, cheapest first.
     """
 
-    def __init__(self, env: Env, levels: int | ArrayLike = 3) -> None:
+    def __init__(self, env: Env, levels: Any = 3) -> None:
         super().__init__(env, levels=levels)
         task = self.inner_task
         if (part := task.fidelity) is None:
@@ -69,22 +71,23 @@ class DiscreteFidelity(BanditActionWrapper):
         fidelities = read_only([*cheaper, np.ones(task.fidelity_dim)])
         self.levels = part.ranges.natural(part.ranges.decode(fidelities))
         part, actions = replace(part, levels=fidelities), spaces.box_actions(task.dim + 1)
-        self._layer = Levels(actions, env.observation_space, task.encoding, task.dim, part)
+        self._layer = LevelEncoding(actions, env.observation_space, task.encoding, task.dim, part)
         self._replace(self._layer, fidelity=part)
 
 
-def _candidates(ranges: SearchSpace, levels: int | ArrayLike) -> Array:
+def _candidates(ranges: SearchSpace, levels: Any) -> Array:
     size = len(ranges)
     if isinstance(levels, numbers.Real):
         count = checks.integer("levels", levels, high=MAX_LEVELS)
         return np.linspace(np.ones(size), -np.ones(size), count)
-    given = checks.array("levels", levels, 1, 2, max_size=MAX_LEVELS * size)
-    checks.integer("the number of levels", len(given), high=MAX_LEVELS)
-    given = given.reshape(len(given), -1)
-    if given.shape[1] != size:
-        raise checks.refusal("levels", levels, f"a list of fidelities, each of {size} numbers")
-    if any(isinstance(entry, Choice) for entry in ranges):
-        given = np.array([ranges.numbers(level) for level in given])
-    elif ((given < ranges.low) | (given > ranges.high)).any():
-        raise checks.refusal("levels", levels, f"a list of fidelities, each within {ranges}")
-    return ranges.encode(given)
+    if isinstance(levels, str) or not isinstance(levels, Collection):
+        raise checks.refusal("levels", levels, "a count, or a list of fidelities")
+    checks.integer("the number of levels", len(levels), high=MAX_LEVELS)
+    # With one fidelity, a level may be its bare value.
+    points = [
+        z if isinstance(z, Mapping | list | tuple | np.ndarray) or size > 1 else [z] for z in levels
+    ]
+    try:
+        return ranges.encode(np.array([ranges.numbers(z) for z in points]))
+    except SettingError as error:
+        raise SettingError(f"levels: {error}") from None

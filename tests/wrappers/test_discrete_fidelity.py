@@ -60,3 +60,11 @@ def test_multi_fidelity_agents_use_the_levels_on_offer(kind):
     run = bt.play(env, kind(), seed=0)
     assert set(run.evaluations.z0.round(9)) == {0.1, 0.4, 1}
     assert run.info["simple_regret"] < 0.1
+
+
+@pytest.mark.parametrize("levels", [["mid"], [{"size": "mid"}]])
+def test_named_levels(levels):
+    sizes = {"size": bt.Choice(["small", "mid", "big"], ordered=True)}
+    problem = bt.Problem(lambda **_: 0, {"x": (0, 1)}, fidelities=sizes, cost=lambda size: 1)
+    env = DiscreteFidelity(gym.make("MultiFidelityBandit-v0", problem=problem), levels)
+    assert env.levels == [{"size": "mid"}, {"size": "big"}]
