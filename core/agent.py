@@ -1,7 +1,6 @@
 """The base class of every agent."""
 
 import inspect
-import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -11,6 +10,7 @@ import numpy as np
 from banditarium import seeding
 from banditarium.arrays import Action, Observation
 from banditarium.errors import TaskError
+from banditarium.labels import brief
 from banditarium.reuse import FirstStart
 from banditarium.tasks import Task
 
@@ -82,18 +82,6 @@ def check_plays(agent: Agent, task: Task) -> None:
 def as_new(agent: Agent) -> Agent:
     """The agent without what playing has added to it. It may be the agent itself."""
     return agent._first_start.rewound(agent) if "_first_start" in vars(agent) else agent
-
-
-def brief(value: object) -> str:
-    """A short text that is the same in every process, so it holds no memory address."""
-    if inspect.isroutine(value):
-        return value.__name__
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    text = reprlib.repr(value) if isinstance(value, np.ndarray | list | dict) else repr(value)
-    return type(value).__name__ if " at 0x" in text else text
 
 
 def _built_in(base: Any) -> Iterator[type[Agent]]:

@@ -1,5 +1,6 @@
 """Every evaluation of a search, as the user's function saw it."""
 
+from array import array
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,13 +19,12 @@ class EvaluationLog:
 
     def __init__(self, problem: Problem) -> None:
         self._bounds, self._fidelities = problem.bounds, problem.fidelities
-        self._xs: list[Array] = []
-        self._values: list[float] = []
+        self._xs, self._values = array("d"), array("d")  # A tenth of the memory of lists.
         self._more: dict[str, list[Any]] = {}
 
     def add(self, x: Array, value: float, columns: dict[str, Any]) -> None:
         """`columns` has the same keys each time. Its `z` is the fidelity, if that can vary."""
-        self._xs.append(x)
+        self._xs.frombytes(x.tobytes())
         self._values.append(value)
         for name, entry in columns.items():
             self._more.setdefault(name, []).append(entry)
@@ -38,11 +38,11 @@ class EvaluationLog:
         return pd.DataFrame(columns | {"value": values, "failed": np.isnan(values)} | more)
 
 
-def _columns(space: SearchSpace, points: list[Array]) -> dict[str, "pd.Series[Any]"]:
+def _columns(space: SearchSpace, points: Any) -> dict[str, "pd.Series[Any]"]:
     import pandas as pd
 
     columns = {}
-    numbers = np.reshape(points, (len(points), len(space))).T.tolist()
+    numbers = np.reshape(points, (-1, len(space))).T.tolist() if space else []
     for label, entry, column in zip(space.labels, space.ranges, numbers, strict=True):
         # pandas would turn None into NaN, and the integers beside it into floats.
         is_mixed = isinstance(entry, Choice) and len(set(map(type, entry.options))) > 1

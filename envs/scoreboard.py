@@ -44,6 +44,7 @@ class Scoreboard:
     Inside, higher is better. `info` and `log` have the function's own sign.
 
     Attributes:
+        log: Takes every evaluation, if someone who will read it has put one here.
         best_x: Where the best value at the target was observed, in the search space's numbers.
         lowest: The worst successful outcome.
         unpriced_failures: How many were worth `NOTHING_SEEN`.
@@ -56,7 +57,8 @@ class Scoreboard:
         rng: np.random.Generator,
         replicate: Callable[[Array, np.random.Generator], float] | None = None,
     ) -> None:
-        self.problem, self.log = problem, EvaluationLog(problem)
+        self.problem = problem
+        self.log: EvaluationLog | None = None
         self.sign = -1.0 if problem.minimize else 1.0
         ends = problem.maximum, problem.minimum
         self.ceiling, self.floor = (
@@ -89,8 +91,13 @@ class Scoreboard:
             self.unpriced_failures += 1
         elif self.ceiling is not None and earned is not None:
             self._regret += share * self.regret(earned)
-        self.log.add(x, math.nan if outcome.failed else self.sign * outcome.value, columns)
+        if self.log is not None:
+            self.log.add(x, math.nan if outcome.failed else self.own(outcome.value), columns)
         return outcome
+
+    def own(self, value: Any) -> Any:
+        """With the function's own sign. Adding 0 turns -0.0 into 0.0."""
+        return self.sign * value + 0.0
 
     def check_ending(self) -> None:
         if self._overflows and self.lowest is None:
@@ -120,7 +127,7 @@ class Scoreboard:
 
     def info(self, cumulative: bool = True) -> Info:
         best = None if self.best_x is None else shown(self.problem.bounds, self.best_x)
-        info: Info = {"best_value": self.sign * self._best_value, "best_point": best}
+        info: Info = {"best_value": self.own(self._best_value), "best_point": best}
         if self.ceiling is not None:
             info["simple_regret"] = max(self.ceiling - self._best_true, 0.0)
             if cumulative:

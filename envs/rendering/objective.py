@@ -61,8 +61,7 @@ class ObjectiveScene(Scene):
             ax.contourf(*grid, levels=levels, colors=shades)
 
     def _draw_queries(self, trace: Trace, progress: Any, at_target: Any) -> None:
-        sign = self.env.scoreboard.sign
-        values = sign * np.array([record.obs["value"][0] for record in trace.steps])
+        values = self.env.scoreboard.own(np.array([step.obs["value"][0] for step in trace.steps]))
         failed = trace.column("failed")
         groups = [(~at_target & ~failed, CHEAP), (at_target & ~failed, QUERY), (failed, FAILED)]
         self._draw_points([record.info["x"] for record in trace.steps], values, groups)
@@ -98,33 +97,43 @@ class WorkersScene(ObjectiveScene):
     def stage(self) -> None:
         task = self.env.task
         self._stage_objective()
-        key(self.left, {"finished": QUERY, "latest": LATEST, "failed": FAILED})
+        if task.fidelity:
+            key(self.left, {"target": QUERY, "cheaper": CHEAP, "latest": LATEST})
+            states = {"target": BLUE, "cheaper": ORANGE, "running": GREY}
+        else:
+            key(self.left, {"finished": QUERY, "latest": LATEST, "failed": FAILED})
+            states = {"finished": BLUE, "running": GREY, "failed": "black"}
         self.right.set(xlabel="time", ylabel="worker", xlim=(0, task.budget or 1))
         self.right.set_ylim(task.workers - 0.5, -0.5)
         self.right.locator_params("y", integer=True)
-        states = {"finished": BLUE, "running": ORANGE, "failed": "black"}
         key(self.right, {label: {"color": colour, "lw": 5} for label, colour in states.items()})
 
     def act(self, trace: Trace) -> None:
         running: dict[int, tuple[float, Any]] = {}
         bars, results = [], []
         for before, after in pairwise(trace.records):
-            running[before.obs["worker"]] = before.info["time"], after.info["x"]
+            running[before.obs["worker"]] = before.info["time"], after
             for worker in running.keys() & after.obs["finished"].nonzero()[0].tolist():
-                (start, x), failed = running.pop(worker), bool(after.obs["failed"][worker])
+                (start, begun), failed = running.pop(worker), bool(after.obs["failed"][worker])
                 end = after.info["ended_at"][worker]
-                bars.append((worker, start, end, "black" if failed else BLUE))
-                results.append((x, self.env.scoreboard.sign * after.obs["value"][worker], failed))
+                fidelity = self.env.task.query(begun.action).fidelity
+                is_cheap = fidelity is not None and fidelity.min() < 1
+                bars.append(
+                    (worker, start, end, "black" if failed else ORANGE if is_cheap else BLUE)
+                )
+                value = self.env.scoreboard.own(after.obs["value"][worker])
+                results.append((begun.info["x"], value, failed, is_cheap))
         now = trace.last.info["time"]
         if self.env.task.budget is None:
             make_room(self.right, "x", [0, now])
-        bars += [(worker, start, now, ORANGE) for worker, (start, _) in running.items()]
+        bars += [(worker, start, now, GREY) for worker, (start, _) in running.items()]
         if bars:
             workers, starts, ends, colours = zip(*bars, strict=True)
             width = float(np.clip(130 / self.env.task.workers, 0.5, 14))
             self.right.hlines(workers, starts, ends, colors=colours, linewidth=width)
             self.right.plot(starts, workers, "|", color="white", ms=width, mew=1)
         if results:
-            xs, values, flags = zip(*results, strict=True)
-            failures = np.array(flags)
-            self._draw_points(xs, np.array(values), [(~failures, QUERY), (failures, FAILED)])
+            xs, values, *flags = zip(*results, strict=True)
+            failures, cheap = np.array(flags)
+            groups = [(cheap & ~failures, CHEAP), (~cheap & ~failures, QUERY), (failures, FAILED)]
+            self._draw_points(xs, np.array(values), groups)

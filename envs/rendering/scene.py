@@ -21,8 +21,8 @@ class Scene(ABC):
     def __init__(self, env: Any) -> None:
         self.env = env
         self._figure = Picture(*FRAME_INCHES, layout="none", dpi=100)
-        margins = {"left": 0.09, "right": 0.97, "bottom": 0.13, "top": 0.8, "wspace": 0.3}
-        self._panels = [tidy(ax) for ax in self._figure.subplots(1, 2, gridspec_kw=margins)]
+        self._figure.subplots_adjust(left=0.09, right=0.97, bottom=0.13, top=0.8, wspace=0.3)
+        self._panels = [tidy(ax) for ax in self._figure.subplots(1, 2)]
         self.left, self.right = self._panels
         self._heading = self._figure.text(0.5, 0.94, "", ha="center", va="center", animated=True)
         self.stage()

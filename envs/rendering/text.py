@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from banditarium.agent import brief
 from banditarium.envs.rendering.trace import Trace
+from banditarium.labels import brief
 from banditarium.tasks import Task
 
 BAR_WIDTH = 30
@@ -40,7 +40,7 @@ def as_text(task: Task, trace: Trace) -> str:
     elif last.number:
         played = last.info["x"] if "x" in last.info else task.to_natural(last.action)
         value = last.obs["value"][0] if task.shows("value") else last.reward
-        outcome = f"value {-value if task.feedback.negated else value:.4g}"
+        outcome = f"value {0.0 - value if task.feedback.negated else value:.4g}"
         lines.append(f"played {_brief(played)}, {'failed' if last.info.get('failed') else outcome}")
     if last.number and "z" in last.info:
         lines.append(f"fidelity {_brief(last.info['z'])}")

@@ -10,7 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from banditarium import checks, pools, seeding
-from banditarium.agent import brief, check_plays
+from banditarium.agent import check_plays
 from banditarium.experiments.reporting.results import Results
 from banditarium.experiments.running.entries import (
     AgentEntry,
@@ -24,6 +24,7 @@ from banditarium.experiments.running.scheduler import Scheduler
 from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
 from banditarium.experiments.storage.settings import agent_digests, env_digests
+from banditarium.labels import brief
 from banditarium.notebook import is_notebook
 from banditarium.tasks import task_of
 

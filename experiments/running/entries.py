@@ -11,10 +11,11 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from banditarium import checks
-from banditarium.agent import Agent, as_new, brief
+from banditarium.agent import Agent, as_new
 from banditarium.envs.problems.suites import SUITES
 from banditarium.errors import SettingError
 from banditarium.experiments.storage.manifest import Swept
+from banditarium.labels import brief
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 from banditarium import checks, seeding
 from banditarium.agent import Agent
 from banditarium.arrays import Action, Info
+from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.scoreboard import Scoreboard
 from banditarium.errors import AgentError, BanditariumError, TaskError
 from banditarium.experiments.episode import env_seed, steps
@@ -89,6 +90,8 @@ class _Episode:
         with _seeded_globals(agent_seed):
             obs, self._first_info = self._env.reset(seed=seed)
             self._scoreboard = getattr(self._env.unwrapped, "scoreboard", None)
+            if self._scoreboard is not None and self._label is None:  # `compare` keeps none.
+                self._scoreboard.log = EvaluationLog(self._scoreboard.problem)
             self._task = task = task_of(self._env)
             self._agents_turn(lambda: self._agent.reset(task, agent_seed), 0)
             last = self._record(obs, dense)

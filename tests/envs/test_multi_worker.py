@@ -245,7 +245,9 @@ def test_fidelities_on_workers_by_hand():
     _, reward, done, _, info = env.step([1, 0])  # Until 3.5.
     assert (reward, done, info["simple_regret"], info["spent"]) == (10, True, 2, 15)
     assert info["cumulative_regret"] == (2 + 5) / 8 * 12 + 2
-    assert env.unwrapped.scoreboard.log.to_frame().to_dict("list") == {
+    actions = iter([[0, 1], [1, -1], [1, 0]])
+    scripted = type("Scripted", (bt.Agent,), {"act": lambda self, obs: next(actions)})
+    assert bt.play(env, scripted()).evaluations.to_dict("list") == {
         "x": [4, 4, 2],
         "z": [2, 5, 8],
         "value": [6, 9, 10],

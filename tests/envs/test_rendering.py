@@ -97,6 +97,15 @@ def test_names_and_the_users_sign_are_shown():
     ]
 
 
+def test_long_choices_push_no_label_out_of_the_frame():
+    options = ["W" * 30, "relu"]
+    problem = bt.Problem(lambda **_: 0, {"first": options, "second": options})
+    env = gym.make("ContinuousBandit-v0", problem=problem, render_mode="rgb_array")
+    env.reset(seed=0)
+    env.render()
+    assert env.unwrapped._viewer._scene.left.get_tightbbox().min.min() > 0
+
+
 @pytest.mark.parametrize("env_id", ENVIRONMENTS)
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
