@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from banditarium.agent import Agent
 from banditarium.arrays import Action, Observation
+from banditarium.errors import ActionError
 from banditarium.tasks import Evaluation, Query, Task
 
 
@@ -41,8 +42,10 @@ class SearchAgent(Agent):
 
     def act(self, obs: Observation) -> Action:
         self.last_obs = obs
-        point, fidelity = self.suggest(self.task.running(obs))
-        return self.task.action(point, fidelity)
+        query = self.suggest(self.task.running(obs))
+        if not isinstance(query, Query):
+            raise ActionError(f"suggest() must return Query(point, fidelity), got {query!r}")
+        return self.task.action(*query)
 
     def update(self, action: Action, reward: float, next_obs: Observation) -> None:
         for result in self.task.evaluations(action, reward, next_obs):

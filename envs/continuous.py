@@ -6,7 +6,7 @@ from gymnasium.spaces import Dict, MultiBinary
 from banditarium import spaces
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import Step, checked_horizon
-from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValue, observe
+from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValueEncoding, observe
 from banditarium.envs.problems.source import ProblemSource
 from banditarium.envs.scoreboard import Outcome
 from banditarium.problem import Problem
@@ -49,7 +49,9 @@ class ContinuousBandit(ObjectiveEnv):
         fields = Dict(value=spaces.numbers(), failed=MultiBinary(1), budget_left=spaces.fraction())
         self._set_search_task(
             family="continuous",
-            encoding=OneValue(spaces.box_actions(len(source.bounds)), fields, "budget_left"),
+            encoding=OneValueEncoding(
+                spaces.box_actions(len(source.bounds)), fields, "budget_left"
+            ),
             schedule=Schedule(horizon=self.horizon),
         )
 

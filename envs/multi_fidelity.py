@@ -9,7 +9,7 @@ from gymnasium.spaces import Dict, MultiBinary
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import MAX_HORIZON, Step
-from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValue, observe
+from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValueEncoding, observe
 from banditarium.envs.problems.source import ProblemSource
 from banditarium.envs.scoreboard import Outcome, shown
 from banditarium.problem import Problem
@@ -68,7 +68,7 @@ class MultiFidelityBandit(ObjectiveEnv):
         actions = spaces.box_actions(len(source.bounds) + len(fidelity.ranges))
         self._set_search_task(
             family="multi-fidelity",
-            encoding=OneValue(actions, fields, "queries_left"),
+            encoding=OneValueEncoding(actions, fields, "queries_left"),
             fidelity=fidelity,
             axis="spent",
         )

@@ -13,7 +13,7 @@ from banditarium.envs.problems.source import ProblemSource
 from banditarium.envs.scoreboard import shown
 from banditarium.envs.workers.base import Finished, Job, Workers
 from banditarium.envs.workers.durations import Durations
-from banditarium.envs.workers.encoding import WorkerSlots
+from banditarium.envs.workers.encoding import WorkerEncoding
 from banditarium.envs.workers.executors import OwnProcesses, UsersExecutor
 from banditarium.envs.workers.first_jobs import FirstJobs
 from banditarium.envs.workers.real import RealWorkers
@@ -106,7 +106,7 @@ class MultiWorkerBandit(ObjectiveEnv):
         fidelity_dim = len(fidelity.ranges) if fidelity else 0
         self._set_search_task(
             family="multi-fidelity multi-worker" if fidelity else "multi-worker",
-            encoding=WorkerSlots.of(schedule, len(source.bounds), fidelity_dim),
+            encoding=WorkerEncoding.of(schedule, len(source.bounds), fidelity_dim),
             fidelity=fidelity,
             schedule=schedule,
             axis="time",

@@ -51,11 +51,13 @@ class ObjectiveEnv(BanditEnv):
     def _set_search_task(self, **parts: Any) -> None:
         source = self.source
         feedback = Feedback(negated=source.minimize)
+        is_scrambled = source.randomize and source.prior is None  # A GP sample is new anyway.
         self._set_task(
             Task(
                 bounds=source.bounds,
                 feedback=feedback,
                 prior=source.prior,
+                is_scrambled=is_scrambled,
                 metric="simple_regret",
                 **parts,
             )
@@ -63,7 +65,7 @@ class ObjectiveEnv(BanditEnv):
 
     def _draw_problem(self, instance_rng: np.random.Generator) -> None:
         self.problem = self.source.draw(instance_rng)
-        is_scrambled = self.source.randomize and self.source.prior is None  # A GP sample is new.
+        is_scrambled = self.task.is_scrambled
         self._scramble = Scramble(self.problem.bounds, instance_rng) if is_scrambled else None
         self.scoreboard = Scoreboard(
             self.problem, self.source.noise, self._noise_rng, self.source.replicate
@@ -76,13 +78,13 @@ class ObjectiveEnv(BanditEnv):
     def _describe(self, x: Array, outcome: Outcome) -> Info:
         return {
             "x": shown(self.source.bounds, x),
-            "true_value": self.scoreboard.sign * outcome.true_value,
+            "true_value": self.scoreboard.own(outcome.true_value),
             "failed": outcome.failed,
         }
 
 
 @dataclass(frozen=True, eq=False)
-class OneValue(Encoding):
+class OneValueEncoding(Encoding):
     """Each step's result is in the observation. `countdown` is a field that starts at 1."""
 
     countdown: str

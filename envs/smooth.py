@@ -18,7 +18,7 @@ from banditarium.tasks import Arms, Prior
 
 MAX_ARMS = 20_000
 DEFAULT_ARMS = 100
-FEATURES = 512
+FEATURES = 512  # Random cosines in a draw: its covariance is then within about 5% of the kernel's.
 
 
 class SmoothKArmedBandit(KArmedBandit):

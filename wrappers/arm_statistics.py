@@ -49,7 +49,7 @@ def tally_space(n_arms: int) -> Box:
     return Box(low, high, dtype=np.float64)
 
 
-class Tallied(Encoding):
+class TallyEncoding(Encoding):
     """The reward is still the pull's value, but nothing else can be read."""
 
     remark = " inside ArmStatistics, which hides the environment's own observation"
@@ -68,7 +68,7 @@ class ArmStatistics(BanditWrapper):
         if task.arms is None or task.feedback.context_dim or task.delayed:
             raise self._refusal("arms without contexts or delays (History takes any task)")
         self._check_size(2 * task.n_arms + 1)
-        self._replace(Tallied(env.action_space, tally_space(task.n_arms)))
+        self._replace(TallyEncoding(env.action_space, tally_space(task.n_arms)))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -10,7 +10,8 @@ from banditarium import checks
 from banditarium.arrays import Action, Info, Observation
 from banditarium.errors import SettingError
 from banditarium.spaces import box_actions
-from banditarium.tasks import Encoding, Task
+from banditarium.tasks import Encoding, Task, task_of
+from banditarium.tasks.lookup import ForeignEncoding
 from banditarium.wrappers.layer import Layer
 
 MAX_OBSERVATION = 10**7
@@ -28,11 +29,10 @@ class BanditWrapper(gym.Wrapper[Observation, Action, Observation, Action], Recor
             raise checks.refusal("env", env, "a single Banditarium environment")
         gym.Wrapper.__init__(self, env)
         self._inner_task: Task | None = None
-        task = self.inner_task
-        if (task.action_space, task.observation_space) != (env.action_space, env.observation_space):
+        if isinstance(task_of(env).encoding, ForeignEncoding):
             raise SettingError(
-                f"{self.class_name()} must go inside other libraries' wrappers that change the "
-                f"spaces, got {env}"
+                f"{self.class_name()} must go inside other libraries' wrappers that change "
+                f"actions or observations, got {env}"
             )
 
     @property

@@ -15,7 +15,7 @@ from banditarium.wrappers.layer import Layer
 
 
 @dataclass(frozen=True, eq=False)
-class Slots(Layer):
+class DelayedEncoding(Layer):
     """Results are read from the observation's slots. A point is `dim` long, before its fidelity."""
 
     dim: int
@@ -76,8 +76,10 @@ class DelayedFeedback(BanditWrapper):
         self._has_arms = task.arms is not None
         if self._has_arms:
             fields["arms"] = spaces.numbers(slots, low=0)
-        schedule = replace(task.schedule, delayed=True, delay=self.delay, batch=self.batch)
-        self._replace(Slots(env.action_space, Dict(fields), task.encoding, dim), schedule=schedule)
+        schedule = replace(task.schedule, delayed=True)
+        self._replace(
+            DelayedEncoding(env.action_space, Dict(fields), task.encoding, dim), schedule=schedule
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -13,7 +13,7 @@ from banditarium.wrappers.layer import Layer
 
 
 @dataclass(frozen=True, eq=False)
-class Embedded(Layer):
+class HistoryEncoding(Layer):
     """The inner observation lies flattened at `place` within the outer one."""
 
     place: slice
@@ -41,7 +41,7 @@ class History(BanditWrapper):
         start = self._shape[0] * self._shape[1]
         stop = start + flatdim(env.observation_space)
         space = spaces.numbers(self._check_size(stop + bool(task.horizon)))
-        self._replace(Embedded(env.action_space, space, task.encoding, slice(start, stop)))
+        self._replace(HistoryEncoding(env.action_space, space, task.encoding, slice(start, stop)))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

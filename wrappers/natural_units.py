@@ -15,7 +15,7 @@ from banditarium.wrappers.layer import Layer
 
 
 @dataclass(frozen=True, eq=False)
-class Units(Layer):
+class NaturalEncoding(Layer):
     """An action holds the number of a value from each of `ranges`."""
 
     ranges: SearchSpace
@@ -53,5 +53,5 @@ class NaturalUnits(BanditActionWrapper):
         entries = [*task.bounds, *(task.fidelity.ranges if task.fidelity else ())]
         ranges = SearchSpace("bounds", {str(axis): entry for axis, entry in enumerate(entries)})
         actions = Box(ranges.low, ranges.high, dtype=np.float64)
-        self._layer = Units(actions, env.observation_space, task.encoding, ranges)
+        self._layer = NaturalEncoding(actions, env.observation_space, task.encoding, ranges)
         self._replace(self._layer)

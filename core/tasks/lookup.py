@@ -32,19 +32,19 @@ def task_of(env: Any) -> Task:
         (env.action_space, env.observation_space),
         (changes_actions, changes_observations),
     )
-    return replace(task, encoding=Foreign(*spaces, task, env.class_name(), *changes))
+    return replace(task, encoding=ForeignEncoding(*spaces, task, env.class_name(), *changes))
 
 
 def hides_actions(task: Task) -> bool:
     """Whether a foreign wrapper keeps us from telling what an action means."""
     encoding = task.encoding
-    return isinstance(encoding, Foreign) and (
+    return isinstance(encoding, ForeignEncoding) and (
         encoding.changes_actions or hides_actions(encoding.inner)
     )
 
 
 @dataclass(frozen=True, eq=False)
-class Foreign(Encoding):
+class ForeignEncoding(Encoding):
     """Translates what the wrapper leaves alone, and refuses the rest in the wrapper's name."""
 
     inner: Task

@@ -48,7 +48,6 @@ class Schedule:
         workers: How many evaluations run at once.
         synchronous: Whether the workers wait for each other.
         delayed: Whether a step can bring back other results than its own action's.
-        delay, batch: A result is held until its batch is full, and for `delay` more steps.
     """
 
     horizon: int | None = None
@@ -56,8 +55,6 @@ class Schedule:
     workers: int = 1
     synchronous: bool = False
     delayed: bool = False
-    delay: int = 0
-    batch: int = 1
 
 
 @dataclass(frozen=True, eq=False)

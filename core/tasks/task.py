@@ -35,6 +35,8 @@ class Task:
         family: A name for people. Code asks for the parts that it needs.
         arms, bounds: The domain, which is one or the other.
         prior: The GP that the truth was drawn from, if it was. In a game it is over `outcomes`.
+        is_scrambled: Whether the environment secretly flips and permutes the coordinates, so that
+            `to_natural` is not where the function is evaluated.
         metric: The key of `info` by which runs are ranked.
         axis: What curves run against: "step", or a key of `info` that never falls.
         runs: The shape of a batch of runs played at once; () for a single run.
@@ -48,6 +50,7 @@ class Task:
     schedule: Schedule = Schedule()  # noqa: RUF009
     feedback: Feedback = Feedback()  # noqa: RUF009
     prior: Prior | None = None
+    is_scrambled: bool = False
     metric: str = "cumulative_regret"
     axis: str = "step"
     runs: tuple[int, ...] = ()
@@ -169,6 +172,8 @@ class Task:
         """A result from elsewhere, for `observe`. x, z and the value are the function's own."""
         if self.bounds is None:
             raise TaskError(f"{self.description} has no search space: use Evaluation(point, value)")
+        if self.is_scrambled:
+            raise TaskError("with randomize=True, an agent cannot know the function's own points")
         fidelity = NO_FIDELITY if self.fidelity is None else np.ones(self.fidelity_dim)
         if z is not None:
             if self.fidelity is None:

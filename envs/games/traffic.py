@@ -19,7 +19,7 @@ MAX_LEARNERS = 10_000
 DEFAULT_LEARNERS = 100
 TRIPS_PER_UNIT = 100  # Loads and capacities are counted in hundreds of trips.
 NOISE_SHARE = 0.001  # Of a driver's worst loss.
-RANGE_PROBES = 300
+RANGE_PROBES = 300  # Random rounds to find a driver's range of payoffs, which only scales them.
 
 
 class Driver(NamedTuple):

@@ -17,7 +17,7 @@ from banditarium.search_space import SearchSpace
 
 MAX_DIM = 20
 NOISE_VARIANCE = 0.05
-FEATURES = 512
+FEATURES = 512  # Random cosines in a draw: its covariance is then within about 5% of the kernel's.
 
 
 class GPSamples:

@@ -13,7 +13,7 @@ from banditarium.tasks.encoding import no_step_error
 
 
 @dataclass(frozen=True, eq=False)
-class WorkerSlots(Encoding):
+class WorkerEncoding(Encoding):
     """The observation has a slot for each worker. A step brings back none, one or many results."""
 
     @classmethod

@@ -183,6 +183,9 @@ def test_it_works_under_the_checker_vector_envs_and_natural_units():
         ({"a": bt.Choice(["x", "y", "x"])}, {}, r"bounds\['a'\] must have different .* 'x' twice"),
         ({"a": [0, 1]}, {}, r"bounds\['a'\]=\[0, 1\] could be a range or two choices"),
         ({"a": (3, 1)}, {}, r"bounds\['a'\] must be a low end below"),
+        ({"a": (1e-5, 0.1, "log")}, {}, r"bounds\['a'\] must be a Range\(low, high, log="),
+        ({"a": (0, 1, 0.1)}, {}, r"bounds\['a'\] must be a Range"),
+        ({"a": (0, None)}, {}, r"bounds\['a'\] must be a Range"),
         ({"a": 3}, {}, r"bounds\['a'\] must be a Range"),
         ({"a": (0, 1), "c": (0, 1)}, {}, "unexpected keyword argument 'c'"),
         ({"b": (0, 1)}, {}, "missing a required argument: 'a'"),
@@ -206,3 +209,23 @@ def test_a_bad_search_space_is_refused_by_name(space, keywords, message):
 def test_a_bad_step_is_refused(keywords):
     with pytest.raises(SettingError, match="step must be"):
         bt.Range(1, 10, **keywords)
+
+
+@pytest.mark.parametrize(
+    "options", [[1, 1.0, True, "sqrt"], [np.int64(32), (64, 32)], [(np.ones(2),), (np.zeros(2),)]]
+)
+def test_choices_that_only_look_alike_are_told_apart(options):
+    task = started(bt.Problem(lambda a: 0, {"a": options})).unwrapped.task
+    for option in options:
+        assert task.to_natural(task.evaluation({"a": option}, 0).point)["a"] is option
+
+
+def test_a_row_of_a_table_is_a_point_unless_the_coordinates_are_scrambled():
+    problem = bt.Problem(lambda **_: 0.0, SPACE, minimize=True)
+    env = started(problem, horizon=9)
+    run = bt.play(env, RandomAgent(), seed=0)
+    result = env.unwrapped.task.evaluation(run.evaluations[list(SPACE)].iloc[0], 0)
+    assert result.point == pytest.approx(env.unwrapped.task.query(run.actions[0]).point)
+    assert not np.signbit([*run.evaluations.value, run.info["best_value"]]).any()
+    with pytest.raises(bt.BanditariumError, match="randomize=True"):
+        started(problem, randomize=True).unwrapped.task.evaluation(run.best, 0)

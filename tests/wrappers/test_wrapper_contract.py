@@ -151,6 +151,8 @@ def test_foreign_environments_and_spaces_are_refused(name, make):
         wrapped(name, gym.make("CartPole-v1"))
     with pytest.raises(SettingError, match="must go inside other libraries' wrappers"):
         wrapped(name, gym.wrappers.FlattenObservation(make("fidelity")))
+    with pytest.raises(SettingError, match="must go inside other libraries' wrappers"):
+        wrapped(name, gym.wrappers.TransformAction(make("fidelity"), np.negative, None))
 
 
 def test_importing_the_wrappers_loads_no_torch():
