@@ -24,7 +24,7 @@ from banditarium.experiments.storage.files import write_atomically
 from banditarium.figures import BLUE, GREEN, GREY, RED, Picture, plain, tidy
 from banditarium.grids import covering
 from banditarium.parameter_axes import show_parameter
-from banditarium.tasks import task_of
+from banditarium.tasks import Task, task_of
 
 LINE_POINTS, MAP_SIDE = 300, 48
 MAX_FRAMES = 2_000
@@ -43,6 +43,7 @@ def plot_belief(agent: GPAgent, env: gym.Env[Any, Any] | None = None, obs: Any =
     """The posterior, the acquisition and its maximum, in one or two dimensions.
 
     The agent is left as it was, random stream included, so that a drawn sample is its next one.
+    Where `randomize=True` hides the function's own coordinates, the axes are the agent's.
 
     Args:
         env: If given, the truth is drawn too, in one dimension and where it is free to compute.
@@ -62,6 +63,8 @@ def plot_belief(agent: GPAgent, env: gym.Env[Any, Any] | None = None, obs: Any =
     else:
         chosen = task.query(copy.deepcopy(agent).act(obs)).point
     points = covering(task.dim, LINE_POINTS if task.dim == 1 else MAP_SIDE, MAP_SIDE**2)
+    if task.bounds is not None:
+        points = task.bounds.snap(points)
     draw = _draw_line if task.dim == 1 else _draw_maps
     figure = draw(twin, points, acquisition(points), chosen, env)
     figure.suptitle(plain(f"{agent!r} after {agent.round - 1} results"))
@@ -113,16 +116,15 @@ class _Camera:
 
 def _draw_line(agent: GPAgent, points: Array, scores: Array, chosen: Array, env: Any) -> Figure:
     figure = Picture(7.0, 3.8, layout="none")
-    ax = tidy(
-        figure.subplots(gridspec_kw={"top": 0.82, "bottom": 0.13, "left": 0.1, "right": 0.92})
-    )
-    posterior, x = agent.posterior, _numbers(agent, points)[:, 0]
+    figure.subplots_adjust(left=0.1, right=0.92, bottom=0.13, top=0.82)
+    ax, task, posterior = tidy(figure.subplots()), agent.task, agent.posterior
+    x = _positions(task, points)[:, 0]
+    if (edges := _cell_edges(task, LINE_POINTS)) is not None:  # Steps: a point at both its edges.
+        x, points, scores = edges.repeat(2)[1:-1], points.repeat(2, axis=0), scores.repeat(2)
     (mean, std), sign = agent.belief(points), _sign(agent)
     mean = sign * mean
-    if (truth := _truth(agent, env, points)) is not None:
-        ax.plot(
-            *truth, "--" if agent.task.features is None else ".", color=GREY, ms=3, label="truth"
-        )
+    if (truth := _truth(task, env, x, points)) is not None:
+        ax.plot(*truth, "--" if task.features is None else ".", color=GREY, ms=3, label="truth")
         margin = 0.6 * np.ptp(truth[1]) or 1.0  # Fixed limits keep an animation steady.
         ax.set_ylim(truth[1].min() - margin, truth[1].max() + margin)
     ax.plot(x, mean, color=BLUE, label="mean ± 2 sd")
@@ -134,19 +136,19 @@ def _draw_line(agent: GPAgent, points: Array, scores: Array, chosen: Array, env:
         ax.plot(
             x, sign * (posterior.prior.mean + scores), color=GREEN, label=_acquisition_name(agent)
         )
-    seen = _numbers(agent, posterior.points[:, :1])[:, 0]
+    seen = _positions(task, posterior.points[:, :1])[:, 0]
     ax.plot(seen, sign * (posterior.prior.mean + posterior.residuals), label="data", **DATA)
-    ax.axvline(_numbers(agent, chosen[None])[0, 0], color=RED, label="next")
+    ax.axvline(_positions(task, chosen[None])[0, 0], color=RED, label="next")
     ax.set(ylabel="value", xlim=(x.min(), x.max()))
-    _name_axes(ax, agent)
+    _name_axes(ax, task)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=5, frameon=False, fontsize="small")
     return figure
 
 
 def _draw_maps(agent: GPAgent, points: Array, scores: Array, chosen: Array, env: Any) -> Figure:
     figure = Picture(11.0, 3.7, layout="none")
-    margins = {"left": 0.05, "right": 0.97, "top": 0.82, "bottom": 0.14, "wspace": 0.25}
-    posterior, (mean, std) = agent.posterior, agent.belief(points)
+    figure.subplots_adjust(left=0.07, right=0.97, bottom=0.14, top=0.82, wspace=0.15)
+    task, posterior, (mean, std) = agent.task, agent.posterior, agent.belief(points)
     is_log = agent.acquisition_name.startswith("log")
     scores = (
         np.maximum(scores, scores.max() - 10)
@@ -158,31 +160,57 @@ def _draw_maps(agent: GPAgent, points: Array, scores: Array, chosen: Array, env:
         "standard deviation": std,
         _acquisition_name(agent): scores,
     }
-    grid = [axis.reshape(MAP_SIDE, MAP_SIDE) for axis in _numbers(agent, points).T]
-    for ax, (title, values) in zip(
-        figure.subplots(1, 3, gridspec_kw=margins), maps.items(), strict=True
-    ):
-        mesh = ax.pcolormesh(*grid, values.reshape(grid[0].shape), shading="gouraud")
+    edges = _cell_edges(task, MAP_SIDE)
+    lines = _positions(task, _diagonal(task, MAP_SIDE)) if edges is None else edges
+    for ax, (title, values) in zip(figure.subplots(1, 3), maps.items(), strict=True):
+        image = values.reshape(MAP_SIDE, MAP_SIDE).T
+        mesh = ax.pcolormesh(*lines.T, image, shading="gouraud" if edges is None else "flat")
         figure.colorbar(mesh)
-        ax.plot(*_numbers(agent, posterior.points[:, :2]).T, clip_on=False, **DATA)
-        ax.plot(*_numbers(agent, chosen[None]).T, "*", color=RED, mec="white", ms=14, clip_on=False)
+        ax.plot(*_positions(task, posterior.points[:, :2]).T, clip_on=False, **DATA)
+        ax.plot(
+            *_positions(task, chosen[None]).T, "*", color=RED, mec="white", ms=14, clip_on=False
+        )
         ax.set_title(title)
-        _name_axes(ax, agent)
-        ax.yaxis.label.set_visible(title == "mean")
+        _name_axes(ax, task)
+        if title != "mean":
+            ax.yaxis.label.set_visible(False)
+            ax.tick_params("y", which="both", labelleft=False)
     return figure
 
 
-def _numbers(agent: GPAgent, points: Array) -> Array:
-    """Arms keep the agent's coordinates, in which there is room between them."""
-    return points if agent.task.bounds is None else agent.task.bounds.decode(points)
+def _positions(task: Task, points: Array) -> Array:
+    """Arms and scrambled problems keep the agent's coordinates: it knows of no others."""
+    if task.bounds is None:
+        return points
+    return task.bounds.snap(points) if task.is_scrambled else task.bounds.decode(points)
 
 
-def _name_axes(ax: Axes, agent: GPAgent) -> None:
-    for index, axis in enumerate([ax.xaxis, ax.yaxis][: agent.task.dim]):
-        if agent.task.bounds is None:
+def _diagonal(task: Task, count: int) -> Array:
+    """A column for each axis of the grid, with its `count` coordinates."""
+    return np.linspace(-np.ones(task.dim), np.ones(task.dim), count)
+
+
+def _cell_edges(task: Task, count: int) -> Array | None:
+    """Positions around the grid's points, (count + 1, dim), if a parameter is discrete.
+
+    Its value holds for half a step to each side, so nothing is drawn as if it varied there.
+    """
+    if (bounds := task.bounds) is None or not bounds.rounds:
+        return None
+    numbers = bounds.decode(_diagonal(task, count))
+    half = np.array([entry.spacing for entry in bounds]) / 2
+    edges = np.vstack([bounds.low - half, (numbers[:-1] + numbers[1:]) / 2, bounds.high + half])
+    return bounds.encode(edges) if task.is_scrambled else edges
+
+
+def _name_axes(ax: Axes, task: Task) -> None:
+    for index, axis in enumerate([ax.xaxis, ax.yaxis][: task.dim]):
+        if task.bounds is None:
             axis.set_label_text(f"feature {index}")
+        elif task.is_scrambled:
+            axis.set_label_text(f"action coordinate {index}")
         else:
-            show_parameter(axis, agent.task.bounds, index)
+            show_parameter(axis, task.bounds, index)
 
 
 def _sign(agent: GPAgent) -> int:
@@ -195,13 +223,13 @@ def _acquisition_name(agent: GPAgent) -> str:
     return name if _sign(agent) > 0 else name.replace("upper", "lower")
 
 
-def _truth(agent: GPAgent, env: Any, points: Array) -> tuple[Array, Array] | None:
+def _truth(task: Task, env: Any, x: Array, points: Array) -> tuple[Array, Array] | None:
     if env is None:
         return None
     core = env.unwrapped
-    if agent.task.features is not None:
-        return agent.task.features[:, 0], core.means
+    if task.features is not None:
+        return task.features[:, 0], core.means
     if not core.source.is_cheap:
         return None
     values = [core.problem.evaluate(core.locate(point)) for point in points]
-    return _numbers(agent, points)[:, 0], np.array(values)
+    return x, np.array(values)

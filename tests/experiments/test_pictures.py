@@ -161,8 +161,44 @@ def test_a_belief_under_natural_units_marks_the_point_that_is_played(randomize):
     env = NaturalUnits(gym.make("ContinuousBandit-v0", problem=problem, randomize=randomize))
     agent, (obs, _) = GPUCB(), env.reset(seed=0)
     agent.reset(env.task, seed=0)
-    lines = {line.get_label(): line for line in bt.plot_belief(agent, env, obs).axes[0].lines}
-    assert lines["next"].get_xdata()[0] == pytest.approx(agent.act(obs)[0])
+    ax = bt.plot_belief(agent, env, obs).axes[0]
+    lines = {line.get_label(): line.get_data() for line in ax.lines}
+    marked, action = lines["next"][0][0], agent.act(obs)
+    assert marked == pytest.approx((action[0] - 75) / 25 if randomize else action[0])
+    assert ax.get_xlabel() == ("action coordinate 0" if randomize else "x0")
+
+
+@pytest.mark.parametrize(
+    ("entry", "randomize", "edges"),
+    [
+        (bt.Choice([5, 1, 3]), False, [-0.5, 0.5, 1.5, 2.5]),
+        (bt.Choice([5, 1, 3]), True, [-1, -1 / 3, 1 / 3, 1]),
+        (bt.Range(1, 3, integer=True, log=True), False, [0.5, 1.5, 2.5, 3.5]),
+    ],
+)
+def test_a_discrete_belief_has_a_step_for_each_value(entry, randomize, edges):
+    problem, agent = bt.Problem(lambda a: a, {"a": entry}), GPUCB()
+    env = gym.make("ContinuousBandit-v0", problem=problem, horizon=8, randomize=randomize)
+    bt.play(env, agent, seed=0)
+    ax = bt.plot_belief(agent, env).axes[0]
+    x, mean = next(line for line in ax.lines if line.get_label() == "mean ± 2 sd").get_data()
+    jumps = np.flatnonzero(abs(np.diff(mean)) > 1e-6)
+    assert [x[0], *x[jumps], x[-1]] == pytest.approx(edges)
+    assert x[jumps].tolist() == x[jumps + 1].tolist()
+    assert ax.get_xlim() == pytest.approx((edges[0], edges[-1]))
+
+
+def test_a_map_of_choices_has_flat_cells_and_room_for_their_names():
+    space = {"first": ["W" * 30, "b"], "second": ["W" * 30, "bb", "ccc"]}
+    problem, agent = bt.Problem(lambda first, second: len(first) - len(second), space), GPUCB()
+    bt.play(gym.make("ContinuousBandit-v0", problem=problem, horizon=14), agent, seed=0)
+    ax = bt.plot_belief(agent).axes[0]
+    assert ax.get_tightbbox().min.min() > 0
+    mesh = ax.collections[0]
+    corners = mesh.get_coordinates().data
+    first, second = np.rint((corners[:-1, :-1] + corners[1:, 1:]) / 2).reshape(-1, 2).T
+    points = agent.task.bounds.encode(np.column_stack([first, second]))
+    assert mesh.get_array().data.ravel() == pytest.approx(agent.belief(points)[0])
 
 
 def test_a_loss_is_drawn_and_ranked_with_its_own_sign_and_names(tmp_path):
