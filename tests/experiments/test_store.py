@@ -19,6 +19,7 @@ from banditarium.agents import BOCA, UCB, RandomAgent
 from banditarium.errors import StorageError
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "results-format-1"
+FORMAT_2 = FORMAT_1.with_name("results-format-2")
 ARMS = ("KArmedBandit-v0", {"horizon": 10})
 
 SCRIPT = """
@@ -298,3 +299,37 @@ def test_format_1_still_opens(tmp_path):
     assert results.manifest.agents["ExploreThenCommit(pulls=2)"].swept.value == 2
     results.report(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text().count("<img") == 6
+
+
+def test_format_2_opens_whole():
+    """Never regenerate this folder either."""
+    results = bt.load(FORMAT_2)
+    assert results.envs == ["two arms", "loss", "workers"]
+    curves, final = results.to_frame(), results.to_frame(final=True)
+    assert (len(curves), len(final)) == (94, 16)
+    assert final.query("env == 'two arms'").total_reward.tolist() == [16] * 6 + [14] * 6
+    loss = curves.query("env == 'loss'")
+    assert loss.reward.tolist() == [-4, -2, -5, -4, -7, -4, -5, -6]
+    assert loss.best_value.tolist() == [4, 2, 2, 2, 7, 4, 4, 4]
+    workers = final.query("env == 'workers'")
+    assert workers[["step", "time", "completed"]].to_numpy().tolist() == [[6, 3, 4], [8, 3, 6]]
+    assert workers.best_value.tolist() == pytest.approx([0.631015, 0.966330], abs=1e-6)
+    envs = results.manifest.envs.values()
+    assert [(env.metric, env.axis, env.minimize, env.is_finite) for env in envs] == [
+        ("cumulative_regret", "step", False, False),
+        ("simple_regret", "step", True, True),
+        ("simple_regret", "time", False, False),
+    ]
+
+
+def test_format_2_gives_tables_plots_and_a_report(tmp_path):
+    results = bt.load(FORMAT_2)
+    assert results.summary()["mean"].tolist() == pytest.approx([2, 4, 1, 0.201327], abs=1e-6)
+    panels = results.plot().axes
+    assert [ax.get_xlabel() for ax in panels] == ["round", "evaluations", "time"]
+    assert panels[1].lines[0].get_ydata().tolist() == [3.5, 1, 1, 1]
+    (study,) = results.plot("study", env="two arms").axes
+    assert study.get_xlabel() == "pulls"
+    assert study.lines[0].get_xydata().tolist() == [[1, 2], [2, 4]]
+    results.report(tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text().count("<img") == 9
