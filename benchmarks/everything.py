@@ -122,24 +122,31 @@ def bare_batch(pulls):
 
 
 def homes():
-    """Each agent on the first environment that it plays, and the GP agents on others too."""
+    """Each agent on the first environment that it plays, and the GP agents on others too.
+
+    Yields the agent's class, an id, and the keywords that the agent needs of it.
+    """
     tasks = {env_id: gym.make(env_id, **keywords_of(env_id, 1)).unwrapped.task for env_id in ENVS}
     for name, kind in built_in_agents().items():
         playable = [env_id for env_id, task in tasks.items() if kind.plays(task)]
-        if name in ("AsyTS", "GPBUCB"):
+        if name in ("AsyTS", "SynTS", "GPBUCB"):
             playable = ["MultiWorkerBandit-v0"]
+        needs = {"synchronous": True} if name == "SynTS" else {}
         many = issubclass(kind, bt.agents.GPAgent) and not name.endswith(("BOCA", "MFGPUCB"))
-        yield from ((kind, env_id) for env_id in playable[: 2 if many or name == "GPMW" else 1])
+        for env_id in playable[: 2 if many or name == "GPMW" else 1]:
+            yield kind, env_id, needs
 
 
 def plays(gp):
-    def played(kind, env_id, scale):
-        return bt.play(gym.make(env_id, **keywords_of(env_id, scale)), kind(), SEED).steps[-1]
+    def played(kind, env_id, needs, scale):
+        env = gym.make(env_id, **keywords_of(env_id, scale), **needs)
+        return bt.play(env, kind(), SEED).steps[-1]
 
-    for kind, env_id in homes():
+    for kind, env_id, needs in homes():
         if (issubclass(kind, bt.agents.GPAgent) or kind is bt.agents.GPMW) == gp:
             baseline = bare.gp_refits if gp else bare.one_ucb_run
-            yield rows(f"{kind.__name__}, {env_id[:-9]}", partial(played, kind, env_id), baseline)
+            work = partial(played, kind, env_id, needs)
+            yield rows(f"{kind.__name__}, {env_id[:-9]}", work, baseline)
 
 
 def compared(kind, scale, out=None):
