@@ -94,6 +94,16 @@ def test_an_array_in_any_order_and_a_path_give_the_same_problem(tmp_path):
         "z,mu,mu_err,note\n" + filled('{z},{mu},{e},"two\nlines"'),
         "# error, distance modulus, redshift\n" + filled("{e} \t{mu}  {z}"),
         "Redshift, distance modulus and error of our sample\n" + table(" "),
+        *(f"{name},mu,z\n" + filled("{e},{mu},{z}") for name in ("dm", "sd", "unc")),
+        "z,mu,unc,sigma_int\n" + filled("{z},{mu},{e},0.1"),
+        "z,mu,mu_sd,x1_err\n" + filled("{z},{mu},{e},0.9"),
+        "# Columns: mu_err mu z\n" + filled("{e} {mu} {z}"),
+        "Distance modulus against redshift\n" + table(" "),
+        "mu vs z\n" + table(" "),
+        "Distance modulus, redshift\n" + table(","),
+        "Supernovae of 1998, 1999, 2000 and 2001\nz,mu,err\n" + table(","),
+        "Riess,1998,2004,2007\nz,mu,err\n" + table(","),
+        "# errors from Davis, modulus from MLCS, redshift from host\nz,mu,err\n" + table(","),
         "sigma,mu,z\n" + filled("{e},{mu},{z},"),
         filled('"{z}","{mu}","{e}"').replace(".", ","),
     ],
@@ -113,6 +123,13 @@ def test_a_table_as_people_save_it(tmp_path, text):
         (table(" ") + "0.3 41 0\n", "line 5: the error must"),
         (table(" ") + "41 0.3 0.1\n", "line 5: the redshift must"),
         ("z,z_err,mu,dm\n" + filled("{z},0.001,{mu},{e}"), "line 1: expected a header"),
+        ("z,mu,dm,pecvel_err\n" + filled("{z},{mu},{e},0.5"), "line 1: expected a header"),
+        ("z,mu,weight\n" + table(","), "line 1: expected a header"),
+        (
+            "# errors from Davis, distance modulus from MLCS, redshift from host\n" + table(","),
+            "line 1: this may or may not put the error first",
+        ),
+        ("# 1 mu_err\n# 2 mu\n# 3 z\n" + filled("{e} {mu} {z}"), "line 1: this may or may not"),
         ("z,mu,z_err\n" + table(","), "line 1: expected a header"),
         ("name,z,mu,mu_err\nSN 1a,,,\n" + filled("b,{z},{mu},{e}"), "line 2: expected three"),
         ("name,z,mu,mu_err\n" + filled("b,{z},{mu},{e}") + "c,d,0.3,41,0.1", "line 6: expected"),
@@ -129,7 +146,9 @@ def test_a_malformed_table_names_its_fault(tmp_path, content, message):
         gym.make("SupernovaBandit-v0", data=tmp_path / "sn.txt")
 
 
-@pytest.mark.parametrize("top", ["\n0.3,n/a,n/a\n", "z,mu,mu_err\n-,mag,mag\n"])
+@pytest.mark.parametrize(
+    "top", ["\n0.3,n/a,n/a\n", "\n1,NA,NA\n", "\nNA,NA,NA\n", "z,mu,mu_err\n-,mag,mag\n"]
+)
 def test_a_line_that_may_be_a_row_is_not_skipped_silently(tmp_path, top):
     (tmp_path / "sn.csv").write_text(top + table(","))
     with pytest.warns(UserWarning, match="line 2 is skipped"):
