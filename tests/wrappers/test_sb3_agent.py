@@ -215,3 +215,12 @@ def test_a_loaded_model_that_saw_plain_observations_plays(
 ):
     model = reloaded(algorithm, wrap(make("arms")), tmp_path, **normalize)
     assert len(bt.play(make("arms"), SB3Agent(model, wrap=wrap), seed=0).actions) == 6
+
+
+@pytest.mark.parametrize("normalize", [{}, {"norm_obs": True}])
+def test_an_off_policy_model_loaded_with_an_environment_warns(normalize, make, tmp_path):
+    reloaded(DQN, env := ArmStatistics(make("arms")), tmp_path, **normalize)
+    model = DQN.load(tmp_path / "model.zip", env=env)
+    with pytest.warns(UserWarning, match="Load it without env="):
+        SB3Agent(model, wrap=ArmStatistics)
+    SB3Agent(model, wrap=ArmStatistics, normalize=False)

@@ -1,6 +1,7 @@
 """A trained Stable-Baselines3 model as an agent."""
 
 import os
+import warnings
 from collections.abc import Callable
 from typing import Literal
 
@@ -46,7 +47,15 @@ class SB3Agent(Agent):
         self.deterministic = checks.flag("deterministic", deterministic)
         self._policy = FrozenPolicy.of(model)
         statistics = model.get_vec_normalize_env() if normalize is None else normalize
-        if statistics is None and seems_normalized(model):
+        was_scaled = statistics is None and seems_normalized(model)
+        if was_scaled is None:
+            warnings.warn(
+                f"this {self.name} was given a new environment, which erased the only sign of "
+                "whether it was trained under VecNormalize. It will play on unscaled observations. "
+                "Load it without env=, or pass normalize= the saved statistics or False.",
+                stacklevel=2,
+            )
+        if was_scaled:
             raise SettingError(
                 f"this {self.name} was trained under VecNormalize, whose statistics a model does "
                 "not save. Pass normalize= the file from VecNormalize.save, or normalize=False if "

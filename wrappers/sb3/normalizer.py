@@ -42,10 +42,11 @@ class Normalizer:
         return ((field - mean) / deviation).clip(-self._clip, self._clip)
 
 
-def seems_normalized(model: BaseAlgorithm) -> bool:
+def seems_normalized(model: BaseAlgorithm) -> bool | None:
     """Whether training scaled the observations, judged by the last one, which a model saves.
 
-    VecNormalize turns what it scales into float32, and our spaces are float64.
+    VecNormalize turns what it scales into float32, and our spaces are float64. None if no trace
+    is left either way.
     """
     if model._last_original_obs is None:
         return False
@@ -54,7 +55,7 @@ def seems_normalized(model: BaseAlgorithm) -> bool:
     space: Any = model.observation_space
     last: Any = model._last_obs
     if last is None:  # Dropped when the model was given a new environment.
-        return had_wrapper
+        return had_wrapper or None
     fields = (
         [(space[key], last[key]) for key in last] if isinstance(last, dict) else [(space, last)]
     )
