@@ -3,7 +3,9 @@
 import inspect
 import math
 import reprlib
+import sys
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -121,7 +123,11 @@ def as_number(source: str, result: Any) -> float:
 
 
 def as_python(result: Any) -> Any:
-    """Arrays and tensors as numbers and lists, with NaN for what is masked."""
+    """Arrays and tensors as numbers and lists, with NaN for what is masked or missing."""
+    if isinstance(result, Decimal):
+        return math.nan if result.is_nan() else float(result)
+    if (pandas := sys.modules.get("pandas")) and result is pandas.NA:
+        return math.nan
     if isinstance(result, np.ndarray) and np.ma.is_masked(result):
         return np.ma.filled(result.astype(float), math.nan).tolist()
     return result.tolist() if hasattr(result, "tolist") else result

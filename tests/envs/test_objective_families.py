@@ -1,9 +1,11 @@
 """The continuous and multi-fidelity bandits: rewards, regret, budgets and failures."""
 
 import math
+from decimal import Decimal
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 import banditarium as bt
@@ -203,10 +205,14 @@ def test_the_tasks_actions():
     assert task.pending(None).shape == (0, 1)
 
 
+def test_a_decimal_is_a_number():
+    assert continuous(lambda x: Decimal("1.5")).step([0])[1] == 1.5
+
+
 def test_masked_values_tensors_and_tuples():
     import torch
 
-    for masked in (np.ma.masked, np.ma.masked_all(1)):
+    for masked in (np.ma.masked, np.ma.masked_all(1), pd.NA, pd.Series([pd.NA]), Decimal("sNaN")):
         assert continuous(lambda x, m=masked: m).step([0])[4]["failed"]
     assert continuous(lambda x: np.ma.array([2.5])).step([0])[1] == 2.5
     assert continuous(lambda x: torch.tensor([2.5], requires_grad=True)).step([0])[1] == 2.5
