@@ -4,7 +4,9 @@ import atexit
 import faulthandler
 import os
 import queue
+import shutil
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -66,7 +68,7 @@ class WorkerProcess:
             self._process.start()
         self._jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
         # Runs once: on `kill`, when the process dies, when this object is dropped, or at exit.
-        self._end = weakref.finalize(self, kill_family, self._process.pid)
+        self._end = weakref.finalize(self, _end, self._process.pid, _guard(self._process.pid))
         atexit.register(self._end)  # It then runs before multiprocessing's hook, which would wait.
         weakref.finalize(self, self._jobs.put, None)
         arguments = self._process, pipe, self._jobs, self._end
@@ -116,6 +118,24 @@ def exit_with(parent: int) -> None:
         kill_family(os.getpid())
 
     threading.Thread(target=watch, args=(psutil.Process(parent),), daemon=True).start()
+
+
+def _guard(pid: int) -> subprocess.Popen[bytes] | None:
+    """A shell that kills the worker's group when our death closes its input.
+
+    A job that holds the GIL stops the thread of `exit_with`. That finds more, so it has a second.
+    """
+    if sys.platform == "win32" or not (shell := shutil.which("sh")):
+        return None
+    command = [shell, "-c", f"exec >/dev/null 2>&1; read _; sleep 1; kill -s KILL -- -{pid}"]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+
+
+def _end(pid: int, guard: subprocess.Popen[bytes] | None) -> None:
+    kill_family(pid)
+    if guard is not None:
+        with guard:
+            guard.kill()
 
 
 def _relay(process: Any, pipe: Any, jobs: queue.SimpleQueue[Any], end: Callable[[], Any]) -> None:

@@ -92,6 +92,9 @@ class BanditEnv(gym.Env[Observation, Action], ABC):
         """The C for which no good agent's regret grows slower than C log t, where one is known."""
         return None
 
+    def salvage(self) -> None:
+        """Record the work that has ended since the last step, when no further step will come."""
+
     def _show(self) -> None:
         if self.render_mode == "human":
             self.render()

@@ -1,6 +1,7 @@
 """MultiWorkerBandit-v0 and MultiFidelityWorkerBandit-v0"""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -117,6 +118,10 @@ class MultiWorkerBandit(ObjectiveEnv):
         self._workers.close()
         super().close()
 
+    def salvage(self) -> None:
+        if self._running and isinstance(self._workers, RealWorkers):
+            self._take_in(self._workers.leftovers())
+
     def _fidelity_part(self) -> Fidelity | None:
         return None
 
@@ -146,6 +151,7 @@ class MultiWorkerBandit(ObjectiveEnv):
         self._inputs[worker] = point if fidelity is None else np.concatenate([point, fidelity])
         running, is_synchronous = len(self._jobs), task.schedule.synchronous
         is_last = self._completed + running == task.horizon
+        finished: Iterable[Finished]
         if is_last or running == task.workers:
             finished = self._workers.collect(running if is_last or is_synchronous else 1)
         else:
@@ -166,7 +172,7 @@ class MultiWorkerBandit(ObjectiveEnv):
         cost = part.cost_at(z)
         return Job(x, z, bool(fidelity.min() == 1), cost, cost / part.target_cost, now)
 
-    def _take_in(self, ended: list[Finished]) -> tuple[Observation, float]:
+    def _take_in(self, ended: Iterable[Finished]) -> tuple[Observation, float]:
         task = self.task
         finished, failed = np.zeros(task.workers, np.int8), np.zeros(task.workers, np.int8)
         values, reward = np.zeros(task.workers), 0.0

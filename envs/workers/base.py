@@ -2,6 +2,7 @@
 
 import math
 import traceback
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from banditarium.arrays import Array
@@ -44,8 +45,11 @@ class Workers(Protocol):
 
     def submit(self, worker: int, job: Job) -> None: ...
 
-    def collect(self, at_least: int) -> list[Finished]:
-        """Wait for so many jobs, or for the deadline, and hand over all that have ended."""
+    def collect(self, at_least: int) -> Iterator[Finished]:
+        """Wait for so many jobs, or for the deadline, and hand over all that have ended.
+
+        Each is handed over at once, so that Ctrl-C during the wait loses none.
+        """
 
     def close(self) -> None:
         """Stop all jobs and release the workers."""

@@ -4,6 +4,7 @@ import math
 import queue
 import time
 import uuid
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -57,31 +58,41 @@ class RealWorkers:
         ended, origin = self._ended, self._origin
         future.add_done_callback(lambda _: ended.put((submission, time.monotonic() - origin)))
 
-    def collect(self, at_least: int) -> list[Finished]:
-        finished: list[Finished] = []
-        patience = 0.0
-        while True:
+    def collect(self, at_least: int) -> Iterator[Finished]:
+        patience, is_done = 0.0, False
+        while not is_done:
             now = self.clock()
             try:
                 job, ended_at = self._ended.get(timeout=patience)
             except queue.Empty:
                 # Everything that ended before `now` has been taken from the queue.
-                finished += self._time_out(min(now, self._deadline))
-                if len(finished) >= at_least or now >= self._deadline:
-                    break
+                finished = self._time_out(min(now, self._deadline))
+                is_done = len(finished) >= at_least or now >= self._deadline
                 patience = min(self._deadline - now, TIMEOUT_CHECK)
             else:
-                if self._running.get(job.worker) is job and ended_at <= self._deadline:
-                    finished += self._settle(job, ended_at)
+                finished = self._settle(job, ended_at) if self._counts(job, ended_at) else []
                 patience = 0.0
+            at_least -= len(finished)
+            yield from finished
         self.now = min(now, self._deadline)
         if self.now == self._deadline:
             self._stop_jobs()
-        return finished
+
+    def leftovers(self) -> Iterator[Finished]:
+        """Results that nobody has collected. Not the jobs that died, as Ctrl-C can make them."""
+        while not self._ended.empty():
+            job, ended_at = self._ended.get()
+            if self._counts(job, ended_at) and not (
+                job.future.cancelled() or job.future.exception()
+            ):
+                yield from self._settle(job, ended_at)
 
     def close(self) -> None:
         self._stop_jobs()
         self._executors.close()
+
+    def _counts(self, job: Submission, ended_at: float) -> bool:
+        return self._running.get(job.worker) is job and ended_at <= self._deadline
 
     def _settle(self, job: Submission, ended_at: float) -> list[Finished]:
         del self._running[job.worker]

@@ -1,6 +1,7 @@
 """Workers on an event-driven, simulated clock."""
 
 import heapq
+from collections.abc import Iterator
 
 from banditarium import seeding
 from banditarium.envs.workers.base import Finished, Job, attempt, timed_out
@@ -34,19 +35,17 @@ class SimulatedWorkers:
             end = self._deadline
         heapq.heappush(self._jobs, (end, worker, duration > self._job_timeout, job))
 
-    def collect(self, at_least: int) -> list[Finished]:
-        finished: list[Finished] = []
-        while self._jobs and (len(finished) < at_least or self._jobs[0][0] <= self.now):
+    def collect(self, at_least: int) -> Iterator[Finished]:
+        while self._jobs and (at_least > 0 or self._jobs[0][0] <= self.now):
             self.now = min(self._jobs[0][0], self._deadline)
             if self._jobs[0][0] > self._deadline:
                 break
             _, worker, is_too_long, job = heapq.heappop(self._jobs)
+            at_least -= 1
             if is_too_long:
-                late = timed_out(worker, self.now, self._job_timeout)
-                finished.append(late._replace(was_run=False))
+                yield timed_out(worker, self.now, self._job_timeout)._replace(was_run=False)
             else:
-                finished.append(Finished(worker, self.now, *attempt(self._problem, job.x, job.z)))
-        return finished
+                yield Finished(worker, self.now, *attempt(self._problem, job.x, job.z))
 
     def close(self) -> None:
         pass

@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import gymnasium as gym
@@ -12,6 +12,7 @@ import numpy as np
 from banditarium import checks, seeding
 from banditarium.agent import Agent
 from banditarium.arrays import Action, Info
+from banditarium.envs.base import BanditEnv
 from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.scoreboard import Scoreboard
 from banditarium.errors import AgentError, BanditariumError, TaskError
@@ -53,6 +54,7 @@ def play(
     try:
         episode.play(seed, seed, checks.integer("dense", dense))
     except BaseException as error:
+        episode.salvage()
         vars(error)["run"] = episode.as_run(recorder)  # Even if the exception is frozen.
         raise
     return episode.as_run(recorder)
@@ -98,6 +100,11 @@ class _Episode:
             self._recommendation = self._agents_turn(self._agent.recommend, last)
             if self._recommendation is not None and not hides_actions(task):
                 self._agents_turn(self._judge, last)
+
+    def salvage(self) -> None:
+        if self._scoreboard is not None and isinstance(core := self._env.unwrapped, BanditEnv):
+            with suppress(BanditariumError):  # The first error is the one to report.
+                core.salvage()
 
     def as_curves(self) -> Curves:
         recorded, metrics = self._recorder.metrics()

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import gymnasium as gym
@@ -16,6 +16,7 @@ import pytest
 
 import banditarium as bt
 from banditarium import pools
+from banditarium.envs.workers.real import RealWorkers
 from banditarium.errors import ObjectiveError, SettingError
 
 RAISES, DIES, HANGS, WORKS = [-1.0], [-0.5], [0.0], [1.0]
@@ -57,7 +58,7 @@ def workers_alive():
     return {
         c.pid
         for c in children
-        if c.status() != psutil.STATUS_ZOMBIE and "tracker" not in str(c.cmdline())
+        if c.status() != psutil.STATUS_ZOMBIE and not re.search("tracker|KILL", str(c.cmdline()))
     }
 
 
@@ -113,16 +114,19 @@ import os, pathlib, subprocess, sys, time
 import gymnasium as gym, banditarium as bt
 
 ending, main = sys.argv[1], os.getpid()
+leaves = ending not in ("dies", "is killed in a C call")
 
 def objective(x):
     if os.getpid() == main:
         time.sleep(600)
-    pids = [os.getpid(), subprocess.Popen(["sleep", "600"], start_new_session=ending != "dies").pid]
+    pids = [os.getpid(), subprocess.Popen(["sleep", "600"], start_new_session=leaves).pid]
     pids.append(int(subprocess.check_output("sleep 600 >/dev/null & echo $!", shell=True)))
     if (fork := os.fork()) == 0:
         time.sleep(600)
     pathlib.Path("partial").write_text(" ".join(map(str, [*pids, fork])))
     os.rename("partial", "pids")
+    if ending == "is killed in a C call":
+        sum(range(10**11))  # It holds the GIL.
     os._exit(1) if ending == "dies" else time.sleep(600)
 
 problem = bt.Problem(objective, [(0, 1)])
@@ -148,7 +152,16 @@ def running(pids):
 
 @pytest.mark.skipif(os.name != "posix", reason="forks")
 @pytest.mark.parametrize(
-    "ending", ["is killed", "compare is killed", "times out", "is closed", "exits", "dies"]
+    "ending",
+    [
+        "is killed",
+        "is killed in a C call",
+        "compare is killed",
+        "times out",
+        "is closed",
+        "exits",
+        "dies",
+    ],
 )
 def test_no_process_that_a_job_started_lives_on(tmp_path, ending):
     (tmp_path / "script.py").write_text(BREEDER)
@@ -275,3 +288,28 @@ def test_names_and_fidelities_reach_real_workers():
     assert (len(table), table.epochs.max(), run.best["kind"]) == (40, 9, "relu")
     assert table.epochs.min() < 9
     assert (table.started_at < table.ended_at).all()
+
+
+@pytest.mark.parametrize("stopped", ["in the wait", "in the agent"])
+def test_ctrl_c_keeps_the_jobs_that_have_ended(stopped, monkeypatch):
+    def ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    class Three(bt.Agent):
+        def setup(self):
+            self.points = iter([0.0, 0.5, 1.0])
+
+        def act(self, obs):
+            if (point := next(self.points)) == 1:
+                pool.submit(int).result()  # The pool's one thread has then done both jobs.
+                if stopped == "in the agent":
+                    ctrl_c()
+                monkeypatch.setattr(pool, "submit", lambda *_: Future())
+                monkeypatch.setattr(RealWorkers, "_time_out", ctrl_c)
+            return [point]
+
+    keywords = {"workers": 3, "synchronous": True, "executor": lambda: pool}
+    env = gym.make("MultiWorkerBandit-v0", problem=bt.Problem(sum, [(0, 4)]), **keywords)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt) as caught:
+        bt.play(env, Three())
+    assert caught.value.run.evaluations.value.tolist() == [2, 3]

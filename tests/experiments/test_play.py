@@ -41,6 +41,14 @@ def test_an_error_at_evaluation_13_carries_the_first_12(env_id, error, dense):
     assert (run.info["best_value"], run.best) == (11, run.evaluations.x0.iloc[-1])
 
 
+@pytest.mark.parametrize("keywords", [{"synchronous": True}, {"horizon": 8}])
+def test_ctrl_c_in_a_wait_for_several_jobs_keeps_those_that_ended(keywords):
+    env = scripted([*range(7), KeyboardInterrupt()], SEARCHES[2], workers=8, **keywords)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        bt.play(env, RandomAgent(), seed=0)
+    assert caught.value.run.evaluations.value.tolist() == list(range(7))
+
+
 @pytest.mark.parametrize(("method", "kept"), [("setup", 0), ("act", 4), ("update", 5)])
 def test_an_agents_error_carries_the_steps_so_far(method, kept):
     def fail(self, *arguments):
