@@ -60,7 +60,10 @@ class AdversarialGameBandit(GameEnv):
         game: Game
         if callable(payoffs):
             for_matrices = {"n_arms": n_arms, "lengthscale": lengthscale}
-            checks.unused("on a payoff function", **for_matrices, randomize=randomize or None)
+            checks.unused("on a payoff function", **for_matrices)
+            if checks.flag("randomize", randomize):
+                wanted = "False with a payoff function, which has no rows or columns to shuffle"
+                raise checks.refusal("randomize", randomize, wanted)
             game = ContinuousGame(
                 payoffs, bounds, opponent_bounds, noise, horizon, feedback, grid_points
             )

@@ -28,8 +28,8 @@ class RoutingGameBandit(GameEnv):
         trips: The path of its TNTP file of trips; by default `X_trips.tntp` beside `X_net.tntp`.
         learners: How many drivers choose, the agent included: 100, or all if there are fewer.
             Or their (origin, destination) pairs, the agent's first. The rest keep their shortest.
-        opponent: How the other learners choose: "adaptive" (their best route so far), "uniform",
-            or an `Agent`, of which each gets a copy.
+        opponent: How the other learners choose: "adaptive" (their best route so far) by default,
+            "uniform", or an `Agent`, of which each gets a copy.
         routes: The most routes that a driver considers.
         drivers_per_pair: Splits the trips between each origin and destination.
         noise: A standard deviation; by default 0.1% of the driver's worst loss.
@@ -45,7 +45,7 @@ class RoutingGameBandit(GameEnv):
         *,
         trips: str | os.PathLike[str] | None = None,
         learners: int | Sequence[tuple[int, int]] | None = None,
-        opponent: str | Agent = "adaptive",
+        opponent: str | Agent | None = None,
         routes: int = 5,
         drivers_per_pair: int = 1,
         noise: float | None = None,
@@ -58,6 +58,9 @@ class RoutingGameBandit(GameEnv):
         roads = _load(network, trips)
         self.data = astuple(roads)
         game = RoutingGame(roads, learners, routes, drivers_per_pair, noise, horizon, feedback, rng)
+        if len(game.tasks) == 1:
+            checks.unused("when the agent is the only learner", opponent=opponent)
+        opponent = "adaptive" if opponent is None else opponent
         super().__init__(game, opponent, instance_seed, render_mode)
 
 

@@ -167,3 +167,9 @@ def test_a_payoff_function_is_called_as_often_as_documented(keywords, count):
     env = make(payoffs=lambda a, b: calls.append(a) or 0.0, opponent=[[-0.5], [0.5]], **keywords)
     bt.play(env, bt.agents.RandomAgent(), seed=0)
     assert len(calls) == count
+
+
+def test_randomize_is_refused_only_where_it_cannot_be_made_true():
+    gym.make("AdversarialGameBandit-v0", payoffs="gp-sample", randomize=True)
+    with pytest.raises(SettingError, match="no rows or columns to shuffle"):
+        gym.make("AdversarialGameBandit-v0", payoffs=lambda a, b: 0.0, randomize=True)

@@ -157,3 +157,8 @@ def test_braess_paradox(real_data):
     for routes, minutes in [([0, 0, 1, 1, 2, 2], 92), ([1, 1, 1, 2, 2, 2], 83)]:
         rewards = env.step(dict(zip(env.agents, routes, strict=True)))[1]
         assert list(rewards.values()) == pytest.approx([-minutes / 100] * 6)
+
+
+def test_a_lone_learner_takes_no_opponent():
+    with pytest.raises(SettingError, match="opponent='uniform' has no effect"):
+        gym.make("RoutingGameBandit-v0", learners=1, opponent="uniform")
