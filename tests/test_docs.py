@@ -65,3 +65,9 @@ def test_page(page, tmp_path):
             run(["-m", *shlex.split(line[2:])], tmp_path)
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_bocas_tuning_is_not_credited_to_its_authors_code():
+    """Dragonfly moves the threshold by other factors, and spends less on its design."""
+    page = (ROOT / "docs" / "agents.md").read_text("utf-8")
+    assert not re.search(r"(design|threshold)[^.]*follows?\s+the\s+authors'\s+code", page)

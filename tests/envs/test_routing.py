@@ -113,8 +113,8 @@ def test_a_malformed_file_names_its_line(files, net, trips, message):
 def test_the_trips_are_found_in_any_letter_case_and_under_a_tilde(home, net, trips):
     (home / net).write_text(NET)
     (home / trips).write_text(TRIPS)
-    for keywords in ({}, {"trips": f"~/{trips}"}):
-        env = gym.make("RoutingGameBandit-v0", network=f"~/{net}", **keywords)
+    for network, keywords in [(home / net, {}), (f"~/{net}", {"trips": f"~/{trips}"})]:
+        env = gym.make("RoutingGameBandit-v0", network=network, **keywords)
         assert env.unwrapped.game.network.trips == {(1, 2): 50, (1, 4): 400}
 
 
