@@ -13,37 +13,48 @@ if TYPE_CHECKING:
 
 
 class FirstStart:
-    """An agent's attributes at its first reset, with a digest of those that `setup` left alone."""
+    """An agent's attributes at its first reset, with a digest of each as `setup` left it."""
 
     def __init__(self, agent: Agent, before: dict[str, Any], seed: int) -> None:
         self._task, self._seed = agent.task, seed
         self._settings = {"name", *before}  # People often name an agent after trying it.
         is_ours = type(agent).__module__.startswith("banditarium.")  # Its state is all in `setup`.
-        self._digests = {
-            name: _digest(value)
-            for name, value in before.items()
-            if not is_ours and name != "name" and vars(agent).get(name) is value
-        }
+        after = {} if is_ours else vars(agent)
+        names = [n for n in after if n != "name" and (n in before or hasattr(type(agent), n))]
+        self._digests = {name: _digest(after[name]) for name in names}
+        self._replaced = {n for n in names if n not in before or before[n] is not after[n]}
+        self._placeholders = {name: before[name] for name in self._replaced & before.keys()}
 
     def rewound(self, agent: Agent) -> Agent:
         """A copy with the first attributes alone. Refused if a reset would not restore them."""
         new, expected = copy.copy(agent), dict(self._digests)
-        for name in vars(agent).keys() - self._settings:
+        for name in vars(agent).keys() - self._settings - expected.keys():
             if hasattr(type(agent), name):  # Such as a counter that starts in the class's body.
                 expected[name] = _digest(getattr(type(agent), name))
             else:
                 del vars(new)[name]
+        unrestored = []
         if changed := _changed(new, expected):
             twin = copy.deepcopy(new)
+            start = dict(vars(twin))
             twin.reset(self._task, self._seed)  # `setup` may clear them in place.
-            changed = _changed(twin, {name: expected[name] for name in changed})
-        if changed:
-            kind = type(agent).__name__
-            raise SettingError(
-                f"this {kind} has played before, and setup() does not restore its "
-                f"{', '.join(changed)}, so every run could start from what it learned then: pass a "
-                f"new {kind}, or make that state in setup()"
+            unrestored = _changed(twin, {name: expected[name] for name in changed})
+            # What `setup` makes anew may differ each time, as a network's first weights do.
+            remade = {n for n in self._replaced if vars(twin).get(n) is not start.get(n)}
+            if kept := [name for name in unrestored if name not in remade]:
+                kind = type(agent).__name__
+                raise SettingError(
+                    f"this {kind} has played before, and setup() does not restore its "
+                    f"{', '.join(kept)}, so every run could start from what it learned then: pass "
+                    f"a new {kind}, or make that state in setup()"
+                )
+            vars(new).update(
+                {n: vars(twin)[n] for n in changed if n in vars(twin) and n not in unrestored}
             )
+        for name in (self._replaced | expected.keys() - self._settings) - {*unrestored}:
+            vars(new).pop(name, None)
+            if name in self._placeholders:
+                vars(new)[name] = self._placeholders[name]
         return new
 
 
