@@ -26,6 +26,12 @@ def _is_users(module: ModuleType) -> bool:
     return file.endswith(".py") and not file.startswith(_LIBRARY_FOLDERS) and not is_ours(name)
 
 
+def is_users_code(code: Any) -> bool:
+    """Whether a function or class is from the user's own modules, a script or a notebook."""
+    module = sys.modules.get(code.__module__)
+    return module is None or code.__module__ == "__main__" or _is_users(module)
+
+
 def pack(objects: list[Any]) -> list[bytes]:
     """Pickles that hold the user's code as it is in memory.
 

@@ -23,7 +23,13 @@ from banditarium.experiments.running.jobs import JobResult, Pairing, batch_size
 from banditarium.experiments.running.scheduler import Scheduler
 from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
-from banditarium.experiments.storage.settings import agent_digests, env_digests
+from banditarium.experiments.storage.settings import (
+    agent_details,
+    agent_digests,
+    env_details,
+    env_digests,
+    env_recipe,
+)
 from banditarium.labels import brief
 from banditarium.notebook import is_notebook
 from banditarium.tasks import task_of
@@ -69,7 +75,8 @@ def compare(
     executor = pools.checked_executor(executor)
     envs, players = env_entries(env, env_kwargs or {}), agent_entries(agents)
     verify = checks.flag("verify", verify)
-    manifest, pairings = _plan(envs, players, runs, seeding.resolve(seed), dense, out is not None)
+    plan = partial(_plan, envs, players, runs, seeding.resolve(seed), dense, out is not None)
+    manifest, pairings = plan()
     if callable(executor):
         executor = cache(partial(executor))  # The replay and the new runs share one.
     elif jobs is None and any(pairing.has_real_workers for pairing in pairings):
@@ -79,22 +86,22 @@ def compare(
     finished: dict[tuple[str, str], list[Curves]] = {pairing.key: [] for pairing in pairings}
     try:
         if out is not None:
-            from banditarium.experiments.running.replay import replay  # These load Arrow.
+            from banditarium.experiments.running.replay import Replay  # These load Arrow.
             from banditarium.experiments.storage.store import Store
 
             store = Store(out, manifest)
             stored = {key: store.read(key) for key in finished}
             if verify:
-                replay(store, pairings, stored, run)
+                Replay(store, manifest, pairings, stored).verify(run, plan, partial(_bar, progress))
             for key, blocks in stored.items():
                 finished[key] = [b.only(range(runs)) for b in blocks if b.runs.start < runs]
         todo = [(each, gap) for each in pairings for gap in _gaps(finished[each.key], runs)]
-        bar = _bar(runs * len(pairings), sum(len(gap) for _, gap in todo), progress)
+        bar = _bar(progress, runs * len(pairings), sum(len(gap) for _, gap in todo))
 
         def deliver(pairing: Pairing, result: JobResult) -> None:
             finished[pairing.key] += result.finished
             if store is not None:
-                store.write(pairing.key, result.finished, result.actions)
+                store.write(pairing.key, result.finished, result.moves)
             bar.update(sum(len(block.runs) for block in result.finished))
 
         with bar, store.writing() if store and todo else nullcontext():
@@ -105,11 +112,13 @@ def compare(
     return Results(manifest, finished)
 
 
-def _bar(total: int, left: int, progress: bool | None) -> "tqdm[Any]":
+def _bar(progress: bool | None, total: int, left: int, title: str | None = None) -> "tqdm[Any]":
     delay = 0 if progress else BAR_DELAY
     if progress is None:  # tqdm's own test would leave out notebooks, which are no terminal.
         progress = is_notebook() or (sys.stderr is not None and sys.stderr.isatty())
-    return tqdm(total=total, initial=total - left, unit="run", delay=delay, disable=not progress)
+    return tqdm(
+        desc=title, total=total, initial=total - left, unit="run", delay=delay, disable=not progress
+    )
 
 
 def _plan(
@@ -122,6 +131,7 @@ def _plan(
 ) -> tuple[Manifest, list[Pairing]]:
     """Make each environment once, so that a bad setting or pairing fails before any run."""
     records, pairings, rows = {}, [], 0
+    players = {player.label: _agent_record(player, is_stored) for player in agents}
     for entry in envs:
         with entry.make() as env:
             resolved = entry.resolved(env)
@@ -131,6 +141,7 @@ def _plan(
             name = env.spec.id if env.spec else type(core).__name__
             bound = env.get_wrapper_attr("regret_bound")()
             digests = env_digests(env, entry.keywords) if is_stored else {}
+            details = env_details(env, entry.keywords) if is_stored else {}
             records[entry.label] = EnvRecord(
                 task.family,
                 task.metric,
@@ -141,21 +152,21 @@ def _plan(
                 bound,
                 entry.swept,
                 digests,
+                details,
+                env_recipe(env) if is_stored and not is_real else None,
             )
             rows += len(agents) * runs * min(task.horizon or 1, dense)
             checks.integer("agents * runs * recorded steps (lower dense=)", rows, high=MAX_ROWS)
             for player in agents:
                 check_plays(player.agent, task)
                 batch = batch_size(resolved, task, player.agent, runs)
-                keeps_actions = is_stored and batch == 1 and not is_real
-                pairings.append(
-                    Pairing(resolved, player, seed, dense, batch, is_real, keeps_actions)
-                )
+                keeps = is_stored and not is_real, bool(details and players[player.label].details)
+                pairings.append(Pairing(resolved, player, seed, dense, batch, is_real, *keeps))
     manifest = Manifest(
         seed,
         dense,
         records,
-        {player.label: _agent_record(player, is_stored) for player in agents},
+        players,
         [PairRecord(*pairing.key, runs, pairing.batch) for pairing in pairings],
         versions={},
     )
@@ -163,8 +174,9 @@ def _plan(
 
 
 def _agent_record(player: AgentEntry, is_stored: bool) -> AgentRecord:
-    digests = agent_digests(player.agent) if is_stored else {}
-    return AgentRecord(describe(player.agent), player.swept, digests)
+    agent = player.agent
+    digests, details = (agent_digests(agent), agent_details(agent)) if is_stored else ({}, {})
+    return AgentRecord(describe(agent), player.swept, digests, details)
 
 
 def _gaps(blocks: list[Curves], runs: int) -> Iterator[range]:

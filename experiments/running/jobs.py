@@ -4,29 +4,26 @@ import copy
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import cloudpickle
 import gymnasium as gym
-import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from numpy.typing import NDArray
 
 from banditarium.agent import Agent
 from banditarium.blas import one_thread
 from banditarium.errors import BanditariumError
 from banditarium.experiments.running.entries import AgentEntry, EnvEntry
+from banditarium.experiments.running.moves import MoveLog
 from banditarium.experiments.running.play import play_runs
-from banditarium.experiments.storage.curves import Curves
+from banditarium.experiments.storage.curves import Curves, Moves
 from banditarium.tasks import Task
 from banditarium.user_code import is_ours, pack
 
 BATCH_CELLS = 20_000  # Arms times runs: a batch's tables then stay in the processor's cache.
 FEWEST_BATCHED_RUNS = 6  # Fewer are faster one at a time.
-MOST_KEPT_ACTIONS = 10_000  # As many as `play` keeps. More would outweigh the thinned curves.
 SINGLE_ONLY = {"render_mode", "max_episode_steps", "disable_env_checker"}
 
 # Runs seed the global random state and read the process's CPU clock, so threads take turns.
@@ -34,16 +31,19 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 class JobResult(NamedTuple):
-    """The finished runs, and what stopped the rest, if anything did. `actions` are run 0's."""
+    """The finished runs, and what stopped the rest, if anything did."""
 
     finished: list[Curves]
     error: BaseException | None = None
-    actions: NDArray[Any] | None = None
+    moves: Moves | None = None
 
 
 @dataclass(frozen=True)
 class Pairing:
-    """An agent on an environment. `batch` runs are played at once; 1 if they cannot be."""
+    """An agent on an environment. `batch` runs are played at once; 1 if they cannot be.
+
+    `keeps_moves` and `keeps_states` are for a `MoveLog`. A batch stops early at `last_step`.
+    """
 
     env: EnvEntry
     agent: AgentEntry
@@ -51,29 +51,13 @@ class Pairing:
     dense: int
     batch: int
     has_real_workers: bool
-    keeps_actions: bool
+    keeps_moves: bool
+    keeps_states: bool
+    last_step: int | None = None
 
     @property
     def key(self) -> tuple[str, str]:
         return self.env.label, self.agent.label
-
-
-class _ActionLog(gym.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
-        super().__init__(env)
-        self._actions: list[Any] = []
-
-    def step(self, action: Any) -> Any:
-        if len(self._actions) <= MOST_KEPT_ACTIONS:
-            self._actions.append(copy.copy(action))
-        return self.env.step(action)
-
-    def as_array(self) -> NDArray[Any] | None:
-        with suppress(ValueError):  # They differ in shape.
-            actions = np.array(self._actions)
-            if len(actions) <= MOST_KEPT_ACTIONS and not actions.dtype.hasobject:
-                return actions
-        return None
 
 
 def batch_size(env: EnvEntry, task: Task, agent: Agent, runs: int) -> int:
@@ -88,7 +72,7 @@ def batch_size(env: EnvEntry, task: Task, agent: Agent, runs: int) -> int:
 
 def run_job(pairing: Pairing, runs: range) -> JobResult:
     finished: list[Curves] = []
-    actions = None
+    moves = None
     try:
         with _ONE_AT_A_TIME, one_thread:
             env = _make(pairing, len(runs))
@@ -96,15 +80,17 @@ def run_job(pairing: Pairing, runs: range) -> JobResult:
                 for start in range(0, len(runs), pairing.batch):
                     agent, label = copy.deepcopy(pairing.agent.agent), pairing.agent.label
                     part = runs[start : start + pairing.batch]
-                    log = _ActionLog(env) if pairing.keeps_actions and part.start == 0 else None
-                    curves = play_runs(log or env, agent, label, pairing.seed, part, pairing.dense)
-                    finished.append(curves)
-                    actions = log.as_array() if log else actions
+                    log = None
+                    if pairing.keeps_moves and part.start == 0:
+                        log = MoveLog(env, pairing.batch > 1, pairing.keeps_states)
+                    settings = pairing.seed, part, pairing.dense, log, pairing.last_step
+                    finished.append(play_runs(env, agent, label, *settings))
+                    moves = log.moves() if log else moves
             finally:
                 env.close()
     except (Exception, KeyboardInterrupt) as error:
-        return JobResult(finished, error, actions)
-    return JobResult(finished, None, actions)
+        return JobResult(finished, error, moves)
+    return JobResult(finished, None, moves)
 
 
 def packed(pairings: list[Pairing]) -> dict[tuple[str, str], Callable[[], Pairing]]:

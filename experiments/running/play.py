@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import Any
 
 import gymnasium as gym
@@ -17,6 +18,7 @@ from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.scoreboard import Scoreboard
 from banditarium.errors import AgentError, BanditariumError, TaskError
 from banditarium.experiments.episode import env_seed, steps
+from banditarium.experiments.running.moves import MoveLog
 from banditarium.experiments.running.recording import (
     BatchRecorder,
     SingleRecorder,
@@ -60,12 +62,22 @@ def play(
     return episode.as_run(recorder)
 
 
-def play_runs(env: Any, agent: Agent, label: str, seed: int, runs: range, dense: int) -> Curves:
+def play_runs(
+    env: Any,
+    agent: Agent,
+    label: str,
+    seed: int,
+    runs: range,
+    dense: int,
+    log: MoveLog | None = None,
+    last_step: int | None = None,
+) -> Curves:
     """Runs of a comparison: one on a plain environment, or a batch on a vector environment."""
     is_single, seeds = isinstance(env, gym.Env), [env_seed(seed, run) for run in runs]
     recorder = SingleRecorder() if is_single else BatchRecorder(env.task.horizon, dense)
     episode = _Episode(env, agent, runs, label, recorder)
-    episode.play(seeds[0] if is_single else seeds, seeding.derive(seed, "agent", runs.start), dense)
+    agent_seed = seeding.derive(seed, "agent", runs.start)
+    episode.play(seeds[0] if is_single else seeds, agent_seed, dense, log, last_step)
     return episode.as_curves()
 
 
@@ -88,7 +100,14 @@ class _Episode:
         self._recommendation: Action | None = None
         self._best: Any = None
 
-    def play(self, seed: int | list[int], agent_seed: int, dense: int) -> None:
+    def play(
+        self,
+        seed: int | list[int],
+        agent_seed: int,
+        dense: int,
+        log: MoveLog | None = None,
+        last_step: int | None = None,
+    ) -> None:
         with _seeded_globals(agent_seed):
             obs, self._first_info = self._env.reset(seed=seed)
             self._scoreboard = getattr(self._env.unwrapped, "scoreboard", None)
@@ -96,7 +115,9 @@ class _Episode:
                 self._scoreboard.log = EvaluationLog(self._scoreboard.problem)
             self._task = task = task_of(self._env)
             self._agents_turn(lambda: self._agent.reset(task, agent_seed), 0)
-            last = self._record(obs, dense)
+            is_over: Callable[[Any], Any] = np.ndarray.any if task.runs else bool
+            played = steps(log or self._env, self._agent, obs, is_over, self._blame)
+            last = self._record(islice(played, last_step), dense)
             self._recommendation = self._agents_turn(self._agent.recommend, last)
             if self._recommendation is not None and not hides_actions(task):
                 self._agents_turn(self._judge, last)
@@ -132,16 +153,13 @@ class _Episode:
             _log=None if scoreboard is None else scoreboard.log,
         )
 
-    def _record(self, obs: Any, dense: int) -> int:
-        is_over: Callable[[Any], Any] = np.ndarray.any if self._task.runs else bool
+    def _record(self, played: Iterator[tuple[int, Action, Any, Any, Any]], dense: int) -> int:
         is_bulky = self._task.workers > 1  # Its info has an entry for every worker.
         record, step, recorded, due = self._recorder.append, 0, 0, 1
         total: Any = 0.0
         earned: Any = 0.0
         try:
-            for step, action, reward, info, done in steps(
-                self._env, self._agent, obs, is_over, self._blame
-            ):
+            for step, action, reward, info, done in played:
                 earned += reward
                 if step == due and not done:
                     kept = numbers_of(info) if is_bulky else info

@@ -1,11 +1,22 @@
 """What is kept of finished runs."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from banditarium.arrays import Indices
+
+
+class Moves(NamedTuple):
+    """What an agent did in run 0, or at the start of the first batch.
+
+    `states` has a row for each step in which the environment drew from the global generators: the
+    step, then their state before it.
+    """
+
+    actions: NDArray[Any]
+    states: NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)

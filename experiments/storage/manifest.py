@@ -1,7 +1,7 @@
 """What a comparison was: everything but its numbers. A results folder keeps it as JSON."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -25,6 +25,8 @@ class EnvRecord:
 
     `regret_bound` is the C of a lower bound C log t, where one applies. `metric` and `axis` are
     the task's. `is_finite` says that every parameter of its search space is discrete.
+    `details` has digests of the data inside the user's code and objects, and is empty without any.
+    `recipe` is the id and keywords, if they are plain data from which to make it again.
     """
 
     family: str
@@ -36,6 +38,8 @@ class EnvRecord:
     regret_bound: float | None
     swept: Swept | None
     digests: dict[str, str]
+    details: dict[str, str] = field(default_factory=dict)
+    recipe: list[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,11 @@ class AgentRecord:
     settings: str
     swept: Swept | None
     digests: dict[str, str]
+    details: dict[str, str] = field(default_factory=dict)
+
+
+def changed_details(old: EnvRecord | AgentRecord, new: EnvRecord | AgentRecord) -> list[str]:
+    return [name for name, text in old.details.items() if new.details.get(name, text) != text]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,10 @@ Settings are data. Code counts by its name alone, so its text may change while i
 
 import hashlib
 import inspect
+import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -14,11 +17,59 @@ import gymnasium as gym
 import numpy as np
 
 from banditarium.agent import Agent
+from banditarium.experiments.storage.captured import captured
+from banditarium.registry import ENVIRONMENTS
+from banditarium.user_code import is_users_code
 
+LONGEST_RECIPE = 10_000  # Characters. People read the manifest.
 _CONSTANTS = (type(None), bool, int, float, str, tuple, np.generic, np.ndarray)
 
 
 def agent_digests(agent: Agent) -> dict[str, str]:
+    return {name: digest(value) for name, value in _agent_settings(agent).items()}
+
+
+def env_digests(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> dict[str, str]:
+    return {name: digest(value) for name, value in _env_settings(env, keywords).items()}
+
+
+def agent_details(agent: Agent) -> dict[str, str]:
+    return _details(_agent_settings(agent))
+
+
+def env_details(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> dict[str, str]:
+    layers = [env]
+    while isinstance(layers[-1], gym.Wrapper):
+        layers.append(layers[-1].env)
+    return _details([_env_settings(env, keywords), *map(type, layers)])
+
+
+def env_recipe(env: gym.Env[Any, Any]) -> list[Any] | None:
+    if env.spec is not None and env.spec.id in ENVIRONMENTS:
+        with suppress(TypeError, ValueError):
+            text = json.dumps([env.spec.id, env.spec.kwargs], allow_nan=False)
+            return json.loads(text) if len(text) <= LONGEST_RECIPE else None
+    return None
+
+
+def _details(settings: Any) -> dict[str, str]:
+    """By name: what the user's code among the settings holds, and their objects' attributes."""
+    seen: dict[int, tuple[str, Any]] = {}
+    _text(settings, seen)
+    parts = [part for _, part in seen.values()]
+    found = defaultdict(list)
+    for name, value in captured(parts):
+        found[name].append(_text(value, seen))
+    for part in parts:
+        kind: Any = type(part)
+        if is_users_code(kind) and kind.__getstate__ is object.__getstate__:
+            for name, value in getattr(part, "__dict__", {}).items():
+                if _is_setting(part, name):
+                    found[f"{kind.__name__}.{name}"].append(_text(value, seen))
+    return {name: digest(sorted(texts)) for name, texts in found.items()}
+
+
+def _agent_settings(agent: Agent) -> dict[str, Any]:
     """By name: its attributes, and the constants in its class."""
     settings = {"class": type(agent)}
     for name, value in inspect.getmembers_static(agent):
@@ -28,10 +79,10 @@ def agent_digests(agent: Agent) -> dict[str, str]:
             continue
         if _is_setting(agent, name):
             settings[name] = value
-    return {name: digest(value) for name, value in settings.items()}
+    return settings
 
 
-def env_digests(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> dict[str, str]:
+def _env_settings(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
     """By name: the keywords of a new environment and of its wrappers, and the files it has read."""
     core, spec = env.unwrapped, env.spec
     settings: dict[str, Any]
@@ -43,7 +94,7 @@ def env_digests(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> dict[str
         settings["wrappers"] = [(layer.name, layer.kwargs) for layer in spec.additional_wrappers]
     settings |= {**keywords, "data": (settings.get("data"), getattr(core, "data", None))}
     settings["executor"] = getattr(core, "is_real", False)  # Which one makes no difference.
-    return {name: digest(value) for name, value in settings.items()}
+    return settings
 
 
 def digest(value: Any) -> str:

@@ -9,13 +9,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
 
 from banditarium.errors import StorageError
-from banditarium.experiments.storage.curves import Curves
+from banditarium.experiments.storage.curves import Curves, Moves
 from banditarium.experiments.storage.files import locked, write_atomically
 from banditarium.experiments.storage.manifest import (
     MANIFEST,
@@ -23,11 +22,12 @@ from banditarium.experiments.storage.manifest import (
     EnvRecord,
     Manifest,
     PairRecord,
+    changed_details,
 )
 from banditarium.experiments.storage.run_files import read_runs, write_runs
 from banditarium.experiments.storage.settings import digest
 
-ACTIONS = "actions.npy"
+ACTIONS, STATES = "actions.npy", "random-states.npz"
 PACKAGES = ["banditarium", "gymnasium", "numpy", "scipy"]
 
 
@@ -38,6 +38,8 @@ class Store:
 
     Attributes:
         pairs: Those stored and those wanted, by their labels.
+        held: What the folder had, less the results that were deleted.
+        is_upgraded: Whether another release of ours wrote it.
     """
 
     def __init__(self, folder: str | os.PathLike[str], wanted: Manifest) -> None:
@@ -47,24 +49,32 @@ class Store:
             pairs=[replace(pair, folder=_folder_name(wanted, pair)) for pair in wanted.pairs],
             versions={"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
         )
-        self.pairs = {pair.key: pair for pair in self._merged().pairs}
+        self.held = self._held()
+        self.is_upgraded = self.held.versions.get("banditarium") != version("banditarium")
+        self.pairs = {pair.key: pair for pair in self._merged(self.held).pairs}
 
     def read(self, key: tuple[str, str]) -> list[Curves]:
         return read_runs(self._place(key), self.pairs[key].runs)
 
-    def read_actions(self, key: tuple[str, str]) -> NDArray[Any] | None:
-        """Those of run 0, if they were kept."""
-        path = self._place(key) / ACTIONS
+    def has_runs(self, key: tuple[str, str]) -> bool:
+        return any(self._place(key).glob("*.parquet"))
+
+    def read_moves(self, key: tuple[str, str]) -> Moves | None:
+        if not (path := self._place(key) / ACTIONS).is_file():
+            return None
         try:
-            return np.load(path) if path.is_file() else None
-        except (ValueError, EOFError):
+            actions = np.load(path)
+            if not (path := path.with_name(STATES)).is_file():
+                return Moves(actions, np.empty(0))
+            return Moves(actions, np.load(io.BytesIO(path.read_bytes()))["states"])
+        except (ValueError, EOFError, BadZipFile):
             raise StorageError(f"{path} is damaged: delete it. The runs are unharmed.") from None
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Enter the comparison in the manifest, beside what other processes have added by now."""
         with locked(self._folder):
-            merged = self._merged()
+            merged = self._merged(self._held())
             self.pairs = {pair.key: pair for pair in merged.pairs}
             places = [self._place(pair.key) for pair in self._wanted.pairs]
             for place in places:  # So that no other process takes the pair for deleted.
@@ -77,10 +87,13 @@ class Store:
                 with suppress(OSError):  # Only an empty one goes, and frees its labels.
                     place.rmdir()
 
-    def write(self, key: tuple[str, str], runs: list[Curves], actions: NDArray[Any] | None) -> None:
+    def write(self, key: tuple[str, str], runs: list[Curves], moves: Moves | None) -> None:
         write_runs(self._place(key), runs)
-        if actions is not None:
-            np.save(content := io.BytesIO(), actions)
+        if moves is not None:
+            if len(moves.states):
+                np.savez_compressed(content := io.BytesIO(), states=moves.states)
+                write_atomically(self._place(key) / STATES, content.getvalue())
+            np.save(content := io.BytesIO(), moves.actions)
             write_atomically(self._place(key) / ACTIONS, content.getvalue())
 
     def refusal(self, held: str, keys: list[tuple[str, str]], advice: str = "") -> StorageError:
@@ -96,18 +109,22 @@ class Store:
     def _place(self, key: tuple[str, str]) -> Path:
         return self._folder / self.pairs[key].folder
 
-    def _merged(self) -> Manifest:
+    def _held(self) -> Manifest:
         # Run files follow their manifest, so this order is safe beside another process.
-        has_runs, wanted = any(self._folder.glob("*/*.*.parquet")), self._wanted
+        has_runs = any(self._folder.glob("*/*.*.parquet"))
         if (stored := Manifest.read(self._folder)) is None:
             if has_runs:
                 raise StorageError(f"{self._folder} holds runs but no {MANIFEST}: use another")
-            return wanted
+            return replace(self._wanted, envs={}, agents={}, pairs=[])
         kept = [pair for pair in stored.pairs if (self._folder / pair.folder).is_dir()]
-        if kept and (stored.seed, stored.dense) != (wanted.seed, wanted.dense):
-            raise self._refusal(f"seed={stored.seed} and dense={stored.dense}", kept)
         envs = {pair.env: stored.envs[pair.env] for pair in kept}
         agents = {pair.agent: stored.agents[pair.agent] for pair in kept}
+        return replace(stored, envs=envs, agents=agents, pairs=kept)
+
+    def _merged(self, stored: Manifest) -> Manifest:
+        wanted, envs, agents, kept = self._wanted, stored.envs, stored.agents, stored.pairs
+        if kept and (stored.seed, stored.dense) != (wanted.seed, wanted.dense):
+            raise self._refusal(f"seed={stored.seed} and dense={stored.dense}", kept)
         for label, env in wanted.envs.items():
             if clash := _clash(envs.get(label, env), env):
                 raise self._refusal(f"{label!r} {clash}", [p for p in kept if p.env == label])
@@ -130,7 +147,14 @@ def _clash(old: EnvRecord | AgentRecord, new: EnvRecord | AgentRecord) -> str:
     if not old.digests:
         return "from format 1, which kept too little of the settings to add to them"
     names = [n for n in old.digests | new.digests if old.digests.get(n) != new.digests.get(n)]
-    return f"with other settings: {', '.join(names)} (then {old.settings})" if names else ""
+    if not names:
+        return ""
+    clash = f"with other settings: {', '.join(names)}"
+    if old.settings != new.settings:
+        return f"{clash} (then {old.settings})"
+    if inner := changed_details(old, new):
+        clash += f", in {', '.join(inner)}"
+    return f"{clash}. If playing changes that, as with a counter or a cache, pass a new object"
 
 
 def _folder_name(manifest: Manifest, pair: PairRecord) -> str:

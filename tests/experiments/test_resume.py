@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -14,8 +15,8 @@ import numpy as np
 import pytest
 
 import banditarium as bt
-from banditarium.agents import UCB, RandomAgent
-from banditarium.errors import StorageError
+from banditarium.agents import UCB, EpsilonGreedy, RandomAgent
+from banditarium.errors import SettingError, StorageError
 
 ARMS = "KArmedBandit-v0", {"horizon": 10}
 FILES = {
@@ -306,3 +307,175 @@ def test_format_1_takes_new_labels_only(tmp_path):
     bt.compare(ARMS, UCB(), runs=2, out=out)
     assert total(bt.load(out))[:-2] == old.total_reward.tolist()
     assert '"format": 2' in (out / "manifest.json").read_text()
+
+
+def defined(source, name):
+    """As a notebook's cell would define it."""
+    scope = {"bt": bt, "np": np, "__name__": "__main__"}
+    exec(source, scope)
+    return scope[name]
+
+
+RARE = "x[0] if x[0] < {} else -1.0"  # Run 0 stays below both limits.
+HOLDERS = {
+    "closure": f"f = (lambda limit: lambda x: {RARE.format('limit')})(VALUE)",
+    "attribute": f"f = lambda x: {RARE.format('f.limit')}\nf.limit = VALUE",
+    "global": f"limit = VALUE\nf = lambda x: [{RARE.format('limit')} for _ in x][0]",
+    "array": f"limit = np.array([VALUE])\nf = lambda x: {RARE.format('limit[0]')}",
+    "helper": f"def g(x, limit=VALUE): return {RARE.format('limit')}\nf = lambda x: g(x)",
+    "method": "LIMIT = VALUE\nclass F:\n def __call__(self, x): "
+    f"return {RARE.format('LIMIT')}\nf = F()",
+    "class": "class F:\n limit = VALUE\n def __call__(self, x): "
+    f"return {RARE.format('self.limit')}\nf = F()",
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_a_value_in_the_objective_that_no_replay_reveals(tmp_path, holder):
+    def compare(limit, **keywords):
+        env = on(defined(HOLDERS[holder].replace("VALUE", str(limit)), "f"))
+        return total(bt.compare(env, RandomAgent(), jobs=1, **keywords))
+
+    first, truth = compare(1.01, out=tmp_path), compare(0.95)
+    assert first[0] == truth[0]
+    assert first != truth
+    assert compare(1.01, out=tmp_path) == first
+    with pytest.raises(StorageError, match=r"(?i)'env' with another value of limit in .*verify=F"):
+        compare(0.95, out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "n = 0\ndef f(x):\n global n\n n += 1\n return x[0]",
+        "def f(x):\n f.n += 1\n return x[0]\nf.n = 0",
+        "n = [0]\ndef f(x):\n n[0] += 1\n return x[0]",
+    ],
+)
+def test_a_functions_call_counter_is_no_change(tmp_path, source):
+    env = on(defined(source, "f"))
+    for runs in (1, 2, 3):
+        results = bt.compare(env, RandomAgent(), runs=runs, out=tmp_path)
+    assert total(results) == total(bt.compare(env, RandomAgent(), runs=3))
+
+
+def test_a_counter_in_an_object_is_named(tmp_path):
+    class Objective:
+        def __init__(self):
+            self.calls = 0
+
+        def __call__(self, x):
+            self.calls += 1
+            return x[0]
+
+    first = bt.compare(env := on(Objective()), RandomAgent(), runs=1, out=tmp_path)
+    with pytest.raises(StorageError, match=r"problem, in Objective\.calls\. .*pass a new object"):
+        bt.compare(env, RandomAgent(), runs=1, out=tmp_path)
+    assert total(bt.compare(on(Objective()), RandomAgent(), runs=1, out=tmp_path)) == total(first)
+
+
+def mine(action):
+    return defined(f"class Mine(bt.Agent):\n def act(self, obs): return {action}", "Mine")()
+
+
+@pytest.mark.parametrize("form", [lambda pair: pair, lambda pair: gym.make(pair[0], **pair[1])])
+def test_an_edited_agent_does_not_join_itself_from_another_environment(tmp_path, form):
+    env = form((ARMS[0], {"means": [0, 1], "horizon": 10}))
+    bt.compare({"a": env}, mine(0), runs=2, out=tmp_path)
+    with pytest.raises(StorageError, match="'Mine' on 'a', and a replay gave"):
+        bt.compare({"b": env}, mine(1), runs=2, out=tmp_path)
+    bt.compare({"b": env}, mine(0), runs=2, out=tmp_path)
+    assert bt.load(tmp_path).summary()["mean"].tolist() == [10, 10]
+
+
+def test_an_agent_that_cannot_be_checked_needs_its_old_environment(tmp_path):
+    old, new = on(sum), {"new": on(max)["env"]}
+    bt.compare(old, [mine([0.0]), RandomAgent()], runs=1, out=tmp_path)
+    bt.compare(new, RandomAgent(), runs=1, out=tmp_path)
+    with pytest.raises(StorageError, match=r"'Mine'.*Include 'env' in this call, or pass verify=F"):
+        bt.compare(new, mine([0.0]), runs=1, out=tmp_path)
+    assert total(bt.compare(old | new, mine([0.0]), runs=1, out=tmp_path)) == [2.5, 2.5]
+
+
+@pytest.mark.parametrize("horizon", [20, 1_500])
+def test_a_new_agent_does_not_join_a_batch_on_edited_means(tmp_path, horizon):
+    def compare(best, agent):
+        means = defined(f"def means(rng, k): return [0, {best}]", "means")
+        env = {"env": (ARMS[0], {"means": means, "n_arms": 2, "horizon": horizon})}
+        return bt.compare(env, agent, out=tmp_path, dense=10)
+
+    compare(1, UCB())
+    with pytest.raises(StorageError, match="'UCB' on 'env', and a replay gave"):
+        compare(100, EpsilonGreedy())
+    compare(1, EpsilonGreedy())
+    for path in tmp_path.glob("*/actions.npy"):
+        path.unlink()
+    with pytest.raises(StorageError, match="Include 'UCB' in this call"):
+        compare(1, RandomAgent())
+
+
+def test_a_new_agent_joins_one_that_shared_the_global_generators_with_the_objective(tmp_path):
+    def noisy(slope):
+        source = f"def f(x): return {slope} * x[0] + np.random.normal() + random.gauss(0, 1)"
+        return on(defined(f"import random\n{source}", "f"))
+
+    class Global(bt.Agent):
+        def act(self, obs):
+            return [np.tanh(np.random.normal() + random.gauss(0, 1))]  # noqa: NPY002
+
+    bt.compare(noisy(1), Global(), runs=1, out=tmp_path)
+    with pytest.raises(StorageError, match="a replay gave"):
+        bt.compare(noisy(2), RandomAgent(), runs=1, out=tmp_path)
+    bt.compare(noisy(1), RandomAgent(), runs=1, out=tmp_path)
+    assert bt.load(tmp_path).agents("env") == ["Global", "RandomAgent"]
+
+
+@pytest.mark.parametrize(("is_ours", "steps"), [(True, 1_000), (False, 3_000)])
+def test_a_batch_of_our_agent_is_replayed_in_part(tmp_path, monkeypatch, capsys, is_ours, steps):
+    agent = UCB() if is_ours else type("Mine", (UCB,), {"batched": True, "__module__": __name__})()
+    call = {"env": (ARMS[0], {"horizon": 3_000}), "agents": agent, "out": tmp_path, "jobs": 1}
+    first, acts, act = bt.compare(**call), [], UCB.act
+    monkeypatch.setattr(UCB, "act", lambda self, obs: acts.append(1) or act(self, obs))
+    assert total(bt.compare(**call, progress=True)) == total(first)
+    assert len(acts) == steps
+    assert "checking stored runs: 100%" in capsys.readouterr().err
+
+
+class Summing(bt.Agent):
+    pulls = None
+
+    def __init__(self):
+        self.sums, self.t, self.seen = None, 0, []
+
+    def setup(self):
+        self.sums, self.pulls, self.t = np.zeros(self.task.n_arms), np.zeros(self.task.n_arms), 0
+        self.seen.clear()
+
+    def act(self, obs):
+        return int(self.sums.argmax())
+
+    def update(self, action, reward, next_obs):
+        self.sums[action] += reward
+        self.pulls[action] += 1
+        self.seen.append(reward)
+        self.t += 1
+
+
+def test_an_agent_whose_setup_restores_its_state_resumes_after_a_play(tmp_path):
+    bt.compare(ARMS, agent := Summing(), runs=2, out=tmp_path)
+    bt.play(ARMS[0], agent)
+    resumed = bt.compare(ARMS, agent, runs=3, out=tmp_path)
+    assert total(resumed) == total(bt.compare(ARMS, Summing(), runs=3))
+    assert agent.t == len(agent.seen) == 1_000
+
+
+def test_a_setup_that_fills_a_placeholder_only_once_is_refused():
+    class Lazy(Summing):
+        def setup(self):
+            kept = self.sums
+            super().setup()
+            self.sums = self.sums if kept is None else kept
+
+    bt.play(ARMS[0], agent := Lazy())
+    with pytest.raises(SettingError, match="does not restore its sums,"):
+        bt.compare(ARMS, agent)

@@ -250,7 +250,7 @@ def test_a_folder_that_cannot_be_written_is_named_before_any_run(tmp_path):
 
 def test_a_full_disk_harms_no_other_file(tmp_path, monkeypatch):
     def full(descriptor):
-        if run_files(tmp_path):
+        if any(tmp_path.glob("*/actions.npy")):  # The first agent's last file.
             raise OSError(errno.ENOSPC, "No space left on device")
 
     call = {"env": ARMS, "agents": [UCB(), UCB(1)], "out": tmp_path, "jobs": 1}
