@@ -33,29 +33,29 @@ class FirstStart:
                 expected[name] = _digest(getattr(type(agent), name))
             else:
                 del vars(new)[name]
-        unrestored = []
         if changed := _changed(new, expected):
-            twin = copy.deepcopy(new)
-            start = dict(vars(twin))
-            twin.reset(self._task, self._seed)  # `setup` may clear them in place.
+            twin = self._restarted(new)  # `setup` may clear them in place.
             unrestored = _changed(twin, {name: expected[name] for name in changed})
             # What `setup` makes anew may differ each time, as a network's first weights do.
-            remade = {n for n in self._replaced if vars(twin).get(n) is not start.get(n)}
-            if kept := [name for name in unrestored if name not in remade]:
+            remade = {n: _digest(getattr(twin, n, None)) for n in unrestored if n in self._replaced}
+            random = _changed(self._restarted(new), remade) if remade else []
+            if kept := [name for name in unrestored if name not in random]:
                 kind = type(agent).__name__
                 raise SettingError(
                     f"this {kind} has played before, and setup() does not restore its "
                     f"{', '.join(kept)}, so every run could start from what it learned then: pass "
                     f"a new {kind}, or make that state in setup()"
                 )
-            vars(new).update(
-                {n: vars(twin)[n] for n in changed if n in vars(twin) and n not in unrestored}
-            )
-        for name in (self._replaced | expected.keys() - self._settings) - {*unrestored}:
+            vars(new).update({name: vars(twin)[name] for name in changed if name in vars(twin)})
+        for name in self._replaced | (expected.keys() - self._settings):
             vars(new).pop(name, None)
-            if name in self._placeholders:
-                vars(new)[name] = self._placeholders[name]
+        vars(new).update(self._placeholders)
         return new
+
+    def _restarted(self, agent: Agent) -> Agent:
+        twin = copy.deepcopy(agent)
+        twin.reset(self._task, self._seed)
+        return twin
 
 
 def _changed(agent: Agent, digests: dict[str, bytes | None]) -> list[str]:

@@ -479,3 +479,30 @@ def test_a_setup_that_fills_a_placeholder_only_once_is_refused():
     bt.play(ARMS[0], agent := Lazy())
     with pytest.raises(SettingError, match="does not restore its sums,"):
         bt.compare(ARMS, agent)
+
+
+def test_a_setup_that_copies_what_was_learned_is_refused():
+    class Copying(Summing):
+        def __init__(self):
+            super().__init__()
+            self.sums = [0.0] * 10
+
+        def setup(self):
+            kept = np.array(self.sums)
+            super().setup()
+            self.sums = kept
+
+    bt.play(ARMS[0], agent := Copying())
+    with pytest.raises(SettingError, match="does not restore its sums,"):
+        bt.compare(ARMS, agent)
+
+
+def test_an_agent_whose_setup_draws_its_weights_resumes_after_a_play(tmp_path):
+    class Drawing(Summing):
+        def setup(self):
+            super().setup()
+            self.sums += np.random.random(10)  # noqa: NPY002
+
+    first = bt.compare(ARMS, agent := Drawing(), runs=2, out=tmp_path)
+    bt.play(ARMS[0], agent)
+    assert total(bt.compare(ARMS, agent, runs=2, out=tmp_path)) == total(first)
