@@ -34,6 +34,8 @@ def captured(objects: Iterable[Any]) -> Iterator[tuple[str, Any]]:
 def _members(kind: type) -> Iterator[tuple[str, Any]]:
     yield from (("", base) for base in kind.__bases__)
     for name, value in vars(kind).items():
+        if name == "needs":  # The wording of an agent's refusal.
+            continue
         if isinstance(value, staticmethod | classmethod):
             value = value.__func__
         yield name, value.fget if isinstance(value, property) else value

@@ -94,6 +94,8 @@ class Manifest:
                 raise StorageError(
                     f"{source} has format {found}, and this release reads up to {FORMAT}: upgrade"
                 )
+            for record in fields["agents"].values():
+                record["digests"].pop("needs", None)  # Some folders hold this text as a setting.
             fields["envs"] = {k: EnvRecord(**_swept(v)) for k, v in fields["envs"].items()}
             fields["agents"] = {k: AgentRecord(**_swept(v)) for k, v in fields["agents"].items()}
             fields["pairs"] = [PairRecord(**pair) for pair in fields["pairs"]]

@@ -77,7 +77,7 @@ def _agent_settings(agent: Agent) -> dict[str, Any]:
             value = getattr(agent, name, None)
         elif name not in vars(agent) and not isinstance(value, _CONSTANTS):
             continue
-        if _is_setting(agent, name):
+        if _is_setting(agent, name) and name != "needs":  # The wording of a refusal.
             settings[name] = value
     return settings
 

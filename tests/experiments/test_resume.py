@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import json
 import os
 import random
 import shutil
@@ -506,3 +507,17 @@ def test_an_agent_whose_setup_draws_its_weights_resumes_after_a_play(tmp_path):
     first = bt.compare(ARMS, agent := Drawing(), runs=2, out=tmp_path)
     bt.play(ARMS[0], agent)
     assert total(bt.compare(ARMS, agent, runs=2, out=tmp_path)) == total(first)
+
+
+def test_what_an_agent_needs_may_be_reworded(tmp_path, monkeypatch):
+    for words in ("arms", "some arms"):
+        monkeypatch.setattr(Holder, "needs", words)
+        bt.compare(ARMS, Holder(0), runs=1, out=tmp_path)
+
+
+def test_a_folder_that_holds_what_an_agent_needs_resumes(tmp_path):
+    first = bt.compare(ARMS, UCB(), runs=1, out=tmp_path)
+    fields = json.loads((path := tmp_path / "manifest.json").read_text())
+    fields["agents"]["UCB"]["digests"]["needs"] = "2e10eccb42a59d8e"
+    path.write_text(json.dumps(fields))
+    assert total(bt.compare(ARMS, UCB(), runs=1, out=tmp_path)) == total(first)
