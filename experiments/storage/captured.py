@@ -1,5 +1,6 @@
 """The data that the user's code holds or names, whose change one replayed run may not reveal."""
 
+import dis
 import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,55 +11,59 @@ import numpy as np
 
 from banditarium.user_code import is_users_code
 
+MOST_CELLS = 100_000  # Of one array. A whole data set is slow to read, and may not fit in memory.
 
-def captured(objects: Iterable[Any]) -> Iterator[tuple[str, Any]]:
-    """The plain values in the user's functions and classes, and in those that they name.
 
-    Each function and class has an entry of its own too, so that none means no code of the user's.
-    """
-    todo, seen = [(each, False) for each in objects], set()
+def captured(objects: Iterable[Any]) -> dict[Any, list[tuple[str, Any]]]:
+    """The user's functions and classes, and those that they name, each with its plain values."""
+    todo = list(objects)
+    found: dict[Any, list[tuple[str, Any]]] = {}
     while todo:
-        code, is_method = todo.pop()
-        if not isinstance(code, type | FunctionType) or code in seen or not is_users_code(code):
+        code = todo.pop()
+        if not isinstance(code, type | FunctionType) or code in found or not is_users_code(code):
             continue
-        seen.add(code)
-        owner, is_class = code.__qualname__.rpartition("<locals>.")[2], isinstance(code, type)
-        yield owner, None
-        for name, value in _members(code) if isinstance(code, type) else _named(code, is_method):
-            if not _is_plain(value):
-                todo.append((value, is_class))
+        found[code] = []
+        for name, value in _members(code) if isinstance(code, type) else _named(code):
+            if not _is_plain(value):  # A decorator such as `functools.cache` hides its function.
+                todo += value, inspect.getattr_static(value, "__wrapped__", None)
             elif not name.startswith("__"):
-                yield f"{name} in {owner}", value
+                found[code].append((name, _thinned(value)))
+    return found
 
 
 def _members(kind: type) -> Iterator[tuple[str, Any]]:
     yield from (("", base) for base in kind.__bases__)
     for name, value in vars(kind).items():
-        if name == "needs":  # The wording of an agent's refusal.
-            continue
         if isinstance(value, staticmethod | classmethod):
             value = value.__func__
-        yield name, value.fget if isinstance(value, property) else value
+        if name != "needs":  # The wording of an agent's refusal.
+            yield name, value.fget if isinstance(value, property) else value
 
 
-def _named(function: FunctionType, is_method: bool) -> Iterator[tuple[str, Any]]:
-    """Its attributes, defaults, closure and globals."""
+def _named(function: FunctionType) -> Iterator[tuple[str, Any]]:
+    """Its attributes, defaults, closure and globals. What it assigns is state, and is left out."""
     code, defaults = function.__code__, function.__defaults__ or ()
-    yield from vars(function).items()
+    uses = set(_uses(code))
+    yield from (item for item in vars(function).items() if ("STORE_ATTR", item[0]) not in uses)
     yield from zip(code.co_varnames[: code.co_argcount][::-1], defaults[::-1], strict=False)
     yield from (function.__kwdefaults__ or {}).items()
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # Not yet assigned.
-            yield name, cell.cell_contents
-    for name in sorted(_names(code) & function.__globals__.keys()):
-        value = function.__globals__[name]
-        # Attributes are among the names, and a method's `self.eps` is not a script's `eps`.
-        if not is_method or callable(value) or (name.isupper() and len(name) > 1):
-            yield name, value
+        if ("STORE_DEREF", name) not in uses:
+            with suppress(ValueError):  # Not yet assigned.
+                yield name, cell.cell_contents
+    for use, name in sorted(uses):
+        is_read = use == "LOAD_GLOBAL" and ("STORE_GLOBAL", name) not in uses
+        if is_read and name in function.__globals__:
+            yield name, function.__globals__[name]
 
 
-def _names(code: CodeType) -> set[str]:
-    return set(code.co_names).union(*map(_names, filter(inspect.iscode, code.co_consts)))
+def _uses(code: CodeType) -> Iterator[tuple[str, str]]:
+    """How it uses each name. `co_names` alone would take `x.size` for a script's `size`."""
+    for step in dis.get_instructions(code):
+        if isinstance(step.argval, CodeType):
+            yield from _uses(step.argval)
+        elif isinstance(step.argval, str):
+            yield step.opname, step.argval
 
 
 def _is_plain(value: Any) -> bool:
@@ -68,3 +73,11 @@ def _is_plain(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return not value.dtype.hasobject
     return isinstance(value, int | float | complex | str | bytes | np.generic | None)
+
+
+def _thinned(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_thinned, value))
+    if isinstance(value, np.ndarray) and value.size > MOST_CELLS:
+        return value.shape, value.flat[np.linspace(0, value.size - 1, MOST_CELLS, dtype=int)]
+    return value

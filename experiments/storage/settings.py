@@ -57,9 +57,12 @@ def _details(settings: Any) -> dict[str, str]:
     seen: dict[int, tuple[str, Any]] = {}
     _text(settings, seen)
     parts = [part for _, part in seen.values()]
-    found = defaultdict(list)
-    for name, value in captured(parts):
-        found[name].append(_text(value, seen))
+    found: dict[str, list[str]] = defaultdict(list)
+    for code, values in captured(parts).items():
+        owner = code.__qualname__.rpartition("<locals>.")[2]
+        found[owner] = []  # So that no details at all means no code of the user's.
+        for name, value in values:
+            found[f"{name} in {owner}"].append(_text(value, seen))
     for part in parts:
         kind: Any = type(part)
         if is_users_code(kind) and kind.__getstate__ is object.__getstate__:

@@ -324,8 +324,11 @@ HOLDERS = {
     "global": f"limit = VALUE\nf = lambda x: [{RARE.format('limit')} for _ in x][0]",
     "array": f"limit = np.array([VALUE])\nf = lambda x: {RARE.format('limit[0]')}",
     "helper": f"def g(x, limit=VALUE): return {RARE.format('limit')}\nf = lambda x: g(x)",
-    "method": "LIMIT = VALUE\nclass F:\n def __call__(self, x): "
-    f"return {RARE.format('LIMIT')}\nf = F()",
+    "large array": f"limit = np.full(10**6, VALUE)\nf = lambda x: {RARE.format('limit[7]')}",
+    "cached helper": "import functools\nlimit = VALUE\ng = functools.cache(lambda: limit)\n"
+    f"f = lambda x: {RARE.format('g()')}",
+    "method": "limit = VALUE\nclass F:\n def __call__(self, x): "
+    f"return {RARE.format('limit')}\nf = F()",
     "class": "class F:\n limit = VALUE\n def __call__(self, x): "
     f"return {RARE.format('self.limit')}\nf = F()",
 }
@@ -341,7 +344,7 @@ def test_a_value_in_the_objective_that_no_replay_reveals(tmp_path, holder):
     assert first[0] == truth[0]
     assert first != truth
     assert compare(1.01, out=tmp_path) == first
-    with pytest.raises(StorageError, match=r"(?i)'env' with another value of limit in .*verify=F"):
+    with pytest.raises(StorageError, match=r"'env' with another value of limit in .*verify=F"):
         compare(0.95, out=tmp_path)
 
 
@@ -351,13 +354,31 @@ def test_a_value_in_the_objective_that_no_replay_reveals(tmp_path, holder):
         "n = 0\ndef f(x):\n global n\n n += 1\n return x[0]",
         "def f(x):\n f.n += 1\n return x[0]\nf.n = 0",
         "n = [0]\ndef f(x):\n n[0] += 1\n return x[0]",
+        "n = np.zeros(1)\ndef f(x):\n n[0] += 1\n return x[0]",
+        "best = 0\ndef f(x):\n global best\n best = max(best, x[0])\n return x[0]",
+        "def f(x):\n f.best = max(f.best, x[0])\n return x[0]\nf.best = 0",
+        "def g(seen):\n def f(x):\n  nonlocal seen\n  seen = True\n  return x[0]\n return f\n"
+        "f = g(False)",
     ],
 )
-def test_a_functions_call_counter_is_no_change(tmp_path, source):
+def test_what_a_function_keeps_track_of_is_no_change(tmp_path, source):
     env = on(defined(source, "f"))
     for runs in (1, 2, 3):
         results = bt.compare(env, RandomAgent(), runs=runs, out=tmp_path)
     assert total(results) == total(bt.compare(env, RandomAgent(), runs=3))
+
+
+def test_a_global_named_like_an_attribute_is_no_change(tmp_path):
+    for size in (1, 2):
+        env = on(defined(f"size = {size}\nf = lambda x: x.size", "f"))
+        assert total(bt.compare(env, RandomAgent(), runs=1, out=tmp_path)) == [5]
+
+
+def test_an_array_larger_than_memory_is_not_read_whole(tmp_path):
+    data = np.broadcast_to(1.0, 10**12)
+    assert total(
+        bt.compare(on(lambda x: data[0]), RandomAgent(), runs=1, jobs=1, out=tmp_path)
+    ) == [5]
 
 
 def test_a_counter_in_an_object_is_named(tmp_path):
