@@ -24,6 +24,7 @@ from banditarium.experiments.running.scheduler import Scheduler
 from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
 from banditarium.experiments.storage.settings import (
+    Details,
     agent_details,
     agent_digests,
     env_details,
@@ -76,7 +77,7 @@ def compare(
     envs, players = env_entries(env, env_kwargs or {}), agent_entries(agents)
     verify = checks.flag("verify", verify)
     plan = partial(_plan, envs, players, runs, seeding.resolve(seed), dense, out is not None)
-    manifest, pairings = plan()
+    manifest, pairings, code = plan()
     if callable(executor):
         executor = cache(partial(executor))  # The replay and the new runs share one.
     elif jobs is None and any(pairing.has_real_workers for pairing in pairings):
@@ -92,7 +93,8 @@ def compare(
             store = Store(out, manifest)
             stored = {key: store.read(key) for key in finished}
             if verify:
-                Replay(store, manifest, pairings, stored).verify(run, plan, partial(_bar, progress))
+                replay = Replay(store, manifest, pairings, stored, code)
+                replay.verify(run, lambda: plan()[0], partial(_bar, progress))
             for key, blocks in stored.items():
                 finished[key] = [b.only(range(runs)) for b in blocks if b.runs.start < runs]
         todo = [(each, gap) for each in pairings for gap in _gaps(finished[each.key], runs)]
@@ -128,10 +130,18 @@ def _plan(
     seed: int,
     dense: int,
     is_stored: bool,
-) -> tuple[Manifest, list[Pairing]]:
-    """Make each environment once, so that a bad setting or pairing fails before any run."""
+) -> tuple[Manifest, list[Pairing], list[dict[str, Any]]]:
+    """Make each environment once, so that a bad setting or pairing fails before any run.
+
+    The last result is the user's code in each environment, and in each agent.
+    """
     records, pairings, rows = {}, [], 0
-    players = {player.label: _agent_record(player, is_stored) for player in agents}
+    players, env_code, agent_code, no_details = {}, {}, {}, Details({}, set())
+    for player in agents:
+        agent, label = player.agent, player.label
+        digests = agent_digests(agent) if is_stored else {}
+        details, agent_code[label] = agent_details(agent) if is_stored else no_details
+        players[label] = AgentRecord(describe(agent), player.swept, digests, details)
     for entry in envs:
         with entry.make() as env:
             resolved = entry.resolved(env)
@@ -141,7 +151,8 @@ def _plan(
             name = env.spec.id if env.spec else type(core).__name__
             bound = env.get_wrapper_attr("regret_bound")()
             digests = env_digests(env, entry.keywords) if is_stored else {}
-            details = env_details(env, entry.keywords) if is_stored else {}
+            details, code = env_details(env, entry.keywords) if is_stored else no_details
+            env_code[entry.label] = code
             records[entry.label] = EnvRecord(
                 task.family,
                 task.metric,
@@ -170,13 +181,7 @@ def _plan(
         [PairRecord(*pairing.key, runs, pairing.batch) for pairing in pairings],
         versions={},
     )
-    return manifest, pairings
-
-
-def _agent_record(player: AgentEntry, is_stored: bool) -> AgentRecord:
-    agent = player.agent
-    digests, details = (agent_digests(agent), agent_details(agent)) if is_stored else ({}, {})
-    return AgentRecord(describe(agent), player.swept, digests, details)
+    return manifest, pairings, [env_code, agent_code]
 
 
 def _gaps(blocks: list[Curves], runs: int) -> Iterator[range]:

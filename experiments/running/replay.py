@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +35,10 @@ ADVICE = "If you know that they still hold, pass verify=False (--no-verify). "
 Key = tuple[str, str]
 ENV, AGENT = 0, 1  # The sides of a key.
 
+# The user's code that has passed in this process, by folder, side and label. It lets a loop add to
+# a folder call by call, where no stored run can be replayed.
+_PASSED: dict[tuple[Path, int, str], set[CodeType]] = {}
+
 
 class Case(NamedTuple):
     pairing: Pairing
@@ -48,8 +54,10 @@ class Replay:
         wanted: Manifest,
         pairings: list[Pairing],
         stored: dict[Key, list[Curves]],
+        code: list[dict[str, set[CodeType]]],
     ) -> None:
-        self._store, self._wanted = store, wanted
+        self._store, self._wanted, folder = store, wanted, store.folder.resolve()
+        self._code = {(folder, s, label): code[s][label] for s in (ENV, AGENT) for label in code[s]}
         self._cases = [self._case(p, stored[p.key][0]) for p in pairings if stored[p.key]]
         if timed := [pairing.key for pairing, _ in self._cases if pairing.has_real_workers]:
             env = timed[0][0]
@@ -64,7 +72,9 @@ class Replay:
                 keys = self._keys(side, label)
                 if case := next((c for key in keys for c in stand_ins(pairing, key)), None):
                     self._cases.append(case)
-                elif keys and may_differ:
+                elif (
+                    keys and may_differ and _PASSED.get((folder, side, label)) != code[side][label]
+                ):
                     other = keys[0][1 - side]
                     advice = f"Include {other!r} in this call, or pass verify=False (--no-verify). "
                     held = f"{label!r}, and nothing here can show that it has not changed"
@@ -73,7 +83,7 @@ class Replay:
     def verify(
         self,
         run: Callable[..., None],
-        plan: Callable[[], tuple[Manifest, Any]],
+        plan: Callable[[], Manifest],
         new_bar: Callable[[int, int, str], Any],
     ) -> None:
         """Refuse unless the runs come out as they did, and the user's code holds the same data."""
@@ -83,10 +93,11 @@ class Replay:
             with new_bar(total, total, "checking stored runs") as bar:
                 # In this process, if we must see which values a run changes.
                 self._play(partial(run, jobs=1) if suspects else run, bar.update)
-        counters = _changed_details(self._wanted, plan()[0]) if suspects else []
+        counters = _changed_details(self._wanted, plan()) if suspects else []
         for side, label, name in suspects:
             if (side, label, name) not in counters and (keys := self._keys(side, label)):
                 raise self._store.refusal(f"{label!r} with another value of {name}", keys, ADVICE)
+        _PASSED.update(self._code)
 
     def _play(self, run: Callable[[Scheduler], None], count: Callable[[int], Any]) -> None:
         store, cases = self._store, {case.pairing.key: case for case in self._cases}

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import Any
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -25,6 +25,13 @@ LONGEST_RECIPE = 10_000  # Characters. People read the manifest.
 _CONSTANTS = (type(None), bool, int, float, str, tuple, np.generic, np.ndarray)
 
 
+class Details(NamedTuple):
+    """Digests of the data in the user's code and objects, and that code, which is never stored."""
+
+    digests: dict[str, str]
+    code: set[CodeType]
+
+
 def agent_digests(agent: Agent) -> dict[str, str]:
     return {name: digest(value) for name, value in _agent_settings(agent).items()}
 
@@ -33,11 +40,11 @@ def env_digests(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> dict[str
     return {name: digest(value) for name, value in _env_settings(env, keywords).items()}
 
 
-def agent_details(agent: Agent) -> dict[str, str]:
+def agent_details(agent: Agent) -> Details:
     return _details(_agent_settings(agent))
 
 
-def env_details(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> dict[str, str]:
+def env_details(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> Details:
     layers = [env]
     while isinstance(layers[-1], gym.Wrapper):
         layers.append(layers[-1].env)
@@ -52,13 +59,13 @@ def env_recipe(env: gym.Env[Any, Any]) -> list[Any] | None:
     return None
 
 
-def _details(settings: Any) -> dict[str, str]:
-    """By name: what the user's code among the settings holds, and their objects' attributes."""
+def _details(settings: Any) -> Details:
     seen: dict[int, tuple[str, Any]] = {}
     _text(settings, seen)
     parts = [part for _, part in seen.values()]
     found: dict[str, list[str]] = defaultdict(list)
-    for code, values in captured(parts).items():
+    held = captured(parts)
+    for code, values in held.items():
         owner = code.__qualname__.rpartition("<locals>.")[2]
         found[owner] = []  # So that no details at all means no code of the user's.
         for name, value in values:
@@ -69,7 +76,8 @@ def _details(settings: Any) -> dict[str, str]:
             for name, value in getattr(part, "__dict__", {}).items():
                 if _is_setting(part, name):
                     found[f"{kind.__name__}.{name}"].append(_text(value, seen))
-    return {name: digest(sorted(texts)) for name, texts in found.items()}
+    digests = {name: digest(sorted(texts)) for name, texts in found.items()}
+    return Details(digests, {each.__code__ for each in held if isinstance(each, FunctionType)})
 
 
 def _agent_settings(agent: Agent) -> dict[str, Any]:

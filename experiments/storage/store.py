@@ -43,7 +43,7 @@ class Store:
     """
 
     def __init__(self, folder: str | os.PathLike[str], wanted: Manifest) -> None:
-        self._folder = Path(folder).expanduser()
+        self.folder = Path(folder).expanduser()
         self._wanted = replace(
             wanted,
             pairs=[replace(pair, folder=_folder_name(wanted, pair)) for pair in wanted.pairs],
@@ -73,13 +73,13 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Enter the comparison in the manifest, beside what other processes have added by now."""
-        with locked(self._folder):
+        with locked(self.folder):
             merged = self._merged(self._held())
             self.pairs = {pair.key: pair for pair in merged.pairs}
             places = [self._place(pair.key) for pair in self._wanted.pairs]
             for place in places:  # So that no other process takes the pair for deleted.
                 place.mkdir(exist_ok=True)
-            write_atomically(self._folder / MANIFEST, merged.to_json().encode())
+            write_atomically(self.folder / MANIFEST, merged.to_json().encode())
         try:
             yield
         finally:
@@ -100,23 +100,23 @@ class Store:
         return self._refusal(held, [self.pairs[key] for key in keys], advice)
 
     def _refusal(self, held: str, pairs: list[PairRecord], advice: str = "") -> StorageError:
-        folders = ", ".join(str(self._folder / pair.folder) for pair in pairs)
+        folders = ", ".join(str(self.folder / pair.folder) for pair in pairs)
         return StorageError(
-            f"{self._folder} already holds results of {held}. {advice}Choose another folder or "
+            f"{self.folder} already holds results of {held}. {advice}Choose another folder or "
             f"label, or delete those results: {folders}"
         )
 
     def _place(self, key: tuple[str, str]) -> Path:
-        return self._folder / self.pairs[key].folder
+        return self.folder / self.pairs[key].folder
 
     def _held(self) -> Manifest:
         # Run files follow their manifest, so this order is safe beside another process.
-        has_runs = any(self._folder.glob("*/*.*.parquet"))
-        if (stored := Manifest.read(self._folder)) is None:
+        has_runs = any(self.folder.glob("*/*.*.parquet"))
+        if (stored := Manifest.read(self.folder)) is None:
             if has_runs:
-                raise StorageError(f"{self._folder} holds runs but no {MANIFEST}: use another")
+                raise StorageError(f"{self.folder} holds runs but no {MANIFEST}: use another")
             return replace(self._wanted, envs={}, agents={}, pairs=[])
-        kept = [pair for pair in stored.pairs if (self._folder / pair.folder).is_dir()]
+        kept = [pair for pair in stored.pairs if (self.folder / pair.folder).is_dir()]
         envs = {pair.env: stored.envs[pair.env] for pair in kept}
         agents = {pair.agent: stored.agents[pair.agent] for pair in kept}
         return replace(stored, envs=envs, agents=agents, pairs=kept)

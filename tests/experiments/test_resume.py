@@ -18,6 +18,7 @@ import pytest
 import banditarium as bt
 from banditarium.agents import UCB, EpsilonGreedy, RandomAgent
 from banditarium.errors import SettingError, StorageError
+from banditarium.experiments.running import replay
 
 ARMS = "KArmedBandit-v0", {"horizon": 10}
 FILES = {
@@ -410,10 +411,28 @@ def test_an_edited_agent_does_not_join_itself_from_another_environment(tmp_path,
     assert bt.load(tmp_path).summary()["mean"].tolist() == [10, 10]
 
 
+def test_a_loop_adds_the_users_objectives_to_a_folder_until_the_agent_is_edited(tmp_path):
+    for label in "ab":
+        bt.compare({label: on(sum)["env"]}, mine([0.0]), runs=1, out=tmp_path)
+    with pytest.raises(StorageError, match="'Mine', and nothing here can show"):
+        bt.compare({"c": on(sum)["env"]}, mine([1.0]), runs=1, out=tmp_path)
+    assert total(bt.load(tmp_path)) == [2.5, 2.5]
+
+
+def test_a_loop_adds_agents_to_runs_that_keep_no_actions(tmp_path, monkeypatch):
+    monkeypatch.setattr("banditarium.experiments.running.moves.MOST_ACTIONS", 2)
+    env = on(lambda x: x[0])
+    for agent in (mine([0.0]), RandomAgent()):
+        bt.compare(env, agent, runs=1, jobs=1, out=tmp_path)
+    with pytest.raises(StorageError, match="'env', and nothing here can show"):
+        bt.compare(on(lambda x: -x[0]), {"third": RandomAgent()}, runs=1, out=tmp_path)
+
+
 def test_an_agent_that_cannot_be_checked_needs_its_old_environment(tmp_path):
     old, new = on(sum), {"new": on(max)["env"]}
     bt.compare(old, [mine([0.0]), RandomAgent()], runs=1, out=tmp_path)
     bt.compare(new, RandomAgent(), runs=1, out=tmp_path)
+    replay._PASSED.clear()  # As in a new process.
     with pytest.raises(StorageError, match=r"'Mine'.*Include 'env' in this call, or pass verify=F"):
         bt.compare(new, mine([0.0]), runs=1, out=tmp_path)
     assert total(bt.compare(old | new, mine([0.0]), runs=1, out=tmp_path)) == [2.5, 2.5]
@@ -432,6 +451,7 @@ def test_a_new_agent_does_not_join_a_batch_on_edited_means(tmp_path, horizon):
     compare(1, EpsilonGreedy())
     for path in tmp_path.glob("*/actions.npy"):
         path.unlink()
+    replay._PASSED.clear()  # As in a new process.
     with pytest.raises(StorageError, match="Include 'UCB' in this call"):
         compare(1, RandomAgent())
 
