@@ -115,11 +115,18 @@ def compare(
 
 
 def _bar(progress: bool | None, total: int, left: int, title: str | None = None) -> "tqdm[Any]":
-    delay = 0 if progress else BAR_DELAY
+    """One with a title shows at once, as a batch may be long, and then makes way for the next."""
+    delay, leave = 0 if progress or title else BAR_DELAY, progress or not title
     if progress is None:  # tqdm's own test would leave out notebooks, which are no terminal.
         progress = is_notebook() or (sys.stderr is not None and sys.stderr.isatty())
     return tqdm(
-        desc=title, total=total, initial=total - left, unit="run", delay=delay, disable=not progress
+        desc=title,
+        total=total,
+        initial=total - left,
+        unit="run",
+        delay=delay,
+        leave=leave,
+        disable=not progress,
     )
 
 

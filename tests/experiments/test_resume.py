@@ -483,6 +483,13 @@ def test_a_batch_of_our_agent_is_replayed_in_part(tmp_path, monkeypatch, capsys,
     assert "checking stored runs: 100%" in capsys.readouterr().err
 
 
+def test_a_terminal_shows_the_check_before_a_batch_has_ended(tmp_path, monkeypatch, capsys):
+    bt.compare(ARMS, UCB(), out=tmp_path)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    bt.compare(ARMS, UCB(), out=tmp_path)
+    assert "checking stored runs:   0%" in capsys.readouterr().err
+
+
 class Summing(bt.Agent):
     pulls = None
 
