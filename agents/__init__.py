@@ -16,6 +16,7 @@ from banditarium.agents.games.gp_mw import GPMW
 from banditarium.agents.games.hedge import Hedge
 from banditarium.agents.gp import GaussianProcess
 from banditarium.agents.random_agent import RandomAgent
+from banditarium.agents.search.auto_gp import AutoGP
 from banditarium.agents.search.boca import BOCA
 from banditarium.agents.search.gp_agent import GPAgent
 from banditarium.agents.search.gp_ei import GPEI
@@ -36,6 +37,7 @@ __all__ = [
     "UCB",
     "ArmAgent",
     "AsyTS",
+    "AutoGP",
     "EpsilonGreedy",
     "Exp3",
     "Exp3P",

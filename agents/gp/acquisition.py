@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import erfcx, ndtr
@@ -50,17 +50,42 @@ class UpperBound(OfMoments):
         return mean + self.width * std, 1.0, self.width
 
 
+class CappedBound(OfMoments):
+    """mu + width * s, where s is sigma while that is below the noise, and never above the noise.
+
+    An upper bound this wide would never leave the unknown. This one plays a noisy peak's flanks,
+    which say where its top is, as the top itself cannot.
+    """
+
+    def __init__(self, posterior: Posterior, width: float) -> None:
+        super().__init__(posterior)
+        self.width, self._noise = width, posterior.prior.noise
+
+    def rule(self, mean: Array, std: Array) -> tuple[Array, float, Array]:
+        share = self._noise / np.hypot(std, self._noise)
+        return mean + self.width * std * share, 1.0, (self.width * share**3)[:, None]
+
+
 class LogExpectedImprovement(OfMoments):
     """log E[max(f - incumbent, 0)] = log sigma + log(phi(u) + u Phi(u)), u = (mu - best) / sigma
 
     The logarithm keeps a slope where the improvement itself underflows (Ament et al., 2023).
+    `boldness` multiplies sigma.
     """
 
-    def __init__(self, posterior: Posterior, incumbent: float) -> None:
+    def __init__(self, posterior: Posterior, incumbent: float, boldness: float = 1.0) -> None:
         super().__init__(posterior)
-        self.incumbent = incumbent
+        self.incumbent, self.boldness = incumbent, boldness
+
+    @classmethod
+    def over_best(cls, posterior: Posterior, pending: Array, boldness: float = 1.0) -> Self:
+        """Over the highest mean at a point that was evaluated, or is running and returns it."""
+        posterior = posterior.hallucinate(pending)
+        best = posterior.fitted().max() if len(posterior.points) else 0.0
+        return cls(posterior, float(best), boldness)
 
     def rule(self, mean: Array, std: Array) -> tuple[Array, Array, Array]:
+        std = self.boldness * std
         u = (mean - self.incumbent) / std
         # Below 0 everything is measured in units of phi(u), which would underflow.
         below = np.minimum(u, 0.0)
@@ -69,7 +94,7 @@ class LogExpectedImprovement(OfMoments):
         # Far below, the sum cancels to nothing and its asymptote takes over.
         gain = np.where(u > -1e4, density + u * mass, density / np.maximum(u * u, 1.0)) * std
         scores = np.log(gain) - below * below / 2
-        return scores, (mass / gain)[:, None], (density / gain)[:, None]
+        return scores, (mass / gain)[:, None], (self.boldness * density / gain)[:, None]
 
 
 class Lowest:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Dataset:
 
     def __init__(self, dim: int) -> None:
         self.dim = dim
-        self.has_failures = False
+        self._repeats, self._scatter = 0, 0.0
         self._row_of: dict[bytes, int] = {}
         self._table = np.zeros((32, dim + 4))  # point, mean, successes, scatter, failures
 
@@ -41,27 +42,30 @@ class Dataset:
         mean, successes, scatter, failures = self._table[row, self.dim :].tolist()
         if value is None:
             failures += 1
-            self.has_failures = True
         else:  # Welford's update, which survives a large offset in the values.
             successes += 1
             deviation = value - mean
             mean += deviation / successes
             scatter += deviation * (value - mean)
+            self._repeats += successes > 1
+            self._scatter += deviation * (value - mean)
         self._table[row, : self.dim] = point
         self._table[row, self.dim :] = mean, successes, scatter, failures
         return row
 
     def rows(self) -> Rows:
-        """A copy, in which a point that has only ever failed has the lowest value seen."""
+        """A copy, in which a point that has only ever failed has a count of 0."""
         points = self._table[: len(self), : self.dim].copy()
-        means, successes, scatter, failures = self._table[: len(self), self.dim :].T.copy()
-        failed = successes == 0
-        means[failed] = 0.0 if failed.all() else means[~failed].min()
-        return Rows(points, means, np.where(failed, failures, successes), scatter)
+        return Rows(points, *self._table[: len(self), self.dim : -1].T.copy())
 
-    def succeeded(self) -> Indices:
-        """The rows with at least one value."""
-        return self._table[: len(self), self.dim + 1].nonzero()[0]
+    def failures(self) -> Array:
+        """How often each row has failed."""
+        return self._table[: len(self), -1]
+
+    @property
+    def measured_noise(self) -> float:
+        """The standard deviation that repeats of a point have shown; 0 without any."""
+        return math.sqrt(max(self._scatter, 0.0) / max(self._repeats, 1))
 
     def keep(self, rows: Indices) -> None:
         kept = self._table[rows]

@@ -6,6 +6,7 @@ import numpy as np
 
 from banditarium.agents import ties
 from banditarium.agents.gp.acquisition import Acquisition
+from banditarium.agents.gp.climbing import climb, inside
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.arrays import Array, Point
 from banditarium.search_space import SearchSpace
@@ -16,6 +17,7 @@ NEAR_CANDIDATES = 40
 ANCHORS = 5
 CLIMBERS = 6
 STEPS = 3
+FIRST_STEP = 0.15  # In lengthscales.
 _EACH_NEAR = np.arange(NEAR_CANDIDATES)
 _RADII = np.geomspace(0.01, 0.5, NEAR_CANDIDATES)[:, None]  # In lengthscales.
 
@@ -52,7 +54,8 @@ class Climber:
         far = scores[:FAR_CANDIDATES].argsort()[-CLIMBERS // 2 :]
         near = scores[FAR_CANDIDATES:].argsort()[-CLIMBERS // 2 :] + FAR_CANDIDATES
         starts = candidates[np.concatenate([far, near])]
-        summits, heights = climb(acquisition, starts, lengths, STEPS + self._dim // 4)
+        metric, steps = np.diag(lengths * lengths), STEPS + self._dim // 4
+        summits, heights = climb(acquisition, starts, metric, steps, FIRST_STEP)
         if self._bounds.rounds:  # Rounding can undo a climb, so the starts compete again.
             summits = np.concatenate([self._bounds.snap(summits), starts])
             heights = acquisition(summits)
@@ -83,38 +86,5 @@ class Climber:
         if axes:  # No category is nearer than another, so about one is drawn anew.
             is_drawn = self._rng.random((NEAR_CANDIDATES, len(axes))) < 1 / (len(axes) + 1)
             near[:, axes] = np.where(is_drawn, far[:NEAR_CANDIDATES, axes], near[:, axes])
-        candidates = np.concatenate([far, _inside(near), anchors, self._summits])
+        candidates = np.concatenate([far, inside(near), anchors, self._summits])
         return self._bounds.snap(candidates) if self._bounds.rounds else candidates
-
-
-def climb(
-    acquisition: Acquisition, starts: Array, lengths: Array, steps: int
-) -> tuple[Array, Array]:
-    """Projected gradient ascent from all starts together, with Barzilai-Borwein step sizes.
-
-    Distances are measured in lengthscales, which makes the hills about round.
-    """
-    points, metric = starts.copy(), lengths * lengths
-    heights, slopes = acquisition.with_gradient(points)
-    rates = 0.15 / np.sqrt((slopes * slopes) @ metric + 1e-200)
-    for _ in range(steps - 1):
-        trials = _inside(points + rates[:, None] * metric * slopes)
-        trial_heights, trial_slopes = acquisition.with_gradient(trials)
-        moves = trials - points
-        squared = np.vecdot(moves, moves / metric) + 1e-30
-        bend = np.vecdot(moves, slopes - trial_slopes)
-        better = trial_heights > heights
-        # The secant's step, but at most three times the last, or half of one that failed.
-        rates /= np.maximum(rates * bend / squared, np.where(better, 1 / 3, 2.0))
-        np.copyto(points, trials, where=better[:, None])
-        np.copyto(slopes, trial_slopes, where=better[:, None])
-        np.maximum(heights, trial_heights, out=heights)
-    # The last step needs no gradient.
-    trials = _inside(points + rates[:, None] * metric * slopes)
-    trial_heights = acquisition(trials)
-    np.copyto(points, trials, where=(trial_heights > heights)[:, None])
-    return points, np.maximum(heights, trial_heights)
-
-
-def _inside(points: Array) -> Array:
-    return np.minimum(np.maximum(points, -1.0, out=points), 1.0, out=points)

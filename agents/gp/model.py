@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from banditarium import checks
-from banditarium.agents.gp.dataset import Dataset, Rows
+from banditarium.agents.gp.dataset import Dataset
+from banditarium.agents.gp.failures import DISAPPOINTMENT, Sifted, sift
 from banditarium.agents.gp.fitting import evidence
 from banditarium.agents.gp.learner import REFIT_GROWTH, Learner, default_kernel
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.thinning import rows_to_keep
-from banditarium.agents.gp.warp import PullInOutliers, Warp
+from banditarium.agents.gp.warp import LogTails, Warp, log_likelihoods
 from banditarium.arrays import Array, Indices, Point
 from banditarium.blas import one_thread
 from banditarium.errors import BanditariumError
@@ -23,6 +24,10 @@ from banditarium.tasks import Prior
 
 MAX_POINTS = 10_000
 SAMPLE_FEATURES = 1_024
+# A search that gains less than one new fact from this many results is going round in circles.
+RESULTS_PER_FACT = 1.5
+MOST_IDLENESS = 6.0  # Any long search ends up idle, and should then settle.
+DOUBT = 1.5  # The power by which the variance then grows: enough to leave a lesser peak in time.
 
 
 class GaussianProcess:
@@ -36,10 +41,12 @@ class GaussianProcess:
         noise: A fixed standard deviation.
         mean: A fixed prior mean.
         learn_kernel: Learn the given kernel too, with its values as the priors' medians.
-        warp: What is done to the values first: by default, with a learned kernel, a lone outlier
-            is pulled in. `predict` gives the values' own units, and `posterior` the warped ones.
+        warp: What is done to the values first: by default, with a learned kernel, the data choose
+            among `LogTails`. `predict` is in the values' own units, `posterior` in warped ones.
         max_points: Past this many distinct points, keep only the most useful three quarters,
             which suits a search for the maximum. By default all are kept, up to 10,000.
+        searching: The points come from a search for the maximum. With a learned kernel, values far
+            below all others then count as failures, and a search that stalls raises the variance.
     """
 
     def __init__(
@@ -51,6 +58,7 @@ class GaussianProcess:
         learn_kernel: bool = False,
         warp: Warp | None = None,
         max_points: int | None = None,
+        searching: bool = False,
     ) -> None:
         if kernel is not None and not isinstance(kernel, Kernel):
             raise checks.refusal("kernel", kernel, "one of banditarium.kernels")
@@ -58,7 +66,8 @@ class GaussianProcess:
         self._learn_kernel = checks.flag("learn_kernel", learn_kernel) or kernel is None
         if warp is not None and not isinstance(warp, Warp):
             raise checks.refusal("warp", warp, "a banditarium.agents.gp.warp.Warp")
-        self._warp = warp or (PullInOutliers() if self._learn_kernel else Warp())
+        self._warp = warp or (LogTails() if self._learn_kernel else Warp())
+        self._is_searching = checks.flag("searching", searching) and self._learn_kernel
         self._noise = None if noise is None else checks.noise(noise)
         self._mean = None if mean is None else checks.number("mean", mean)
         if mean is None and not self._learn_kernel:
@@ -69,15 +78,16 @@ class GaussianProcess:
         self.count = 0
         self._data: Dataset | None = None
         self._posterior: Posterior | None = None
+        self._sifted: Sifted | None = None
 
     def clear(self, dim: int) -> Self:
         """Forget all data, and expect points of this length."""
         kernel = self._kernel or default_kernel(dim)
         kernel.check(dim)
         self._learner = Learner(kernel, self._learn_kernel, self._noise, self._mean)
-        self._data = Dataset(dim)
-        self._posterior = None
-        self.count = 0
+        self._data, self._fitted_warp = Dataset(dim), Warp()
+        self._posterior = self._sifted = None
+        self.count = self._next_fit = self._choice = 0
         return self
 
     def fit(self, points: ArrayLike, values: ArrayLike) -> Self:
@@ -96,7 +106,7 @@ class GaussianProcess:
         return self
 
     def add(self, point: ArrayLike, value: float, *, failed: bool = False) -> None:
-        """Take one more value. A failed evaluation counts as the lowest value seen."""
+        """Take one more value. Failures that cluster count as the lowest value seen."""
         x = checks.array("point", point, 0, 1).reshape(-1)
         value = 0.0 if failed else checks.number("value", value)
         if self._data is None:
@@ -112,19 +122,31 @@ class GaussianProcess:
         if len(data) >= (self.max_points or MAX_POINTS):
             if self.max_points is None:
                 raise BanditariumError(f"a GP holds at most {MAX_POINTS:,} points: set max_points")
-            data.keep(rows_to_keep(self.posterior, 3 * self.max_points // 4))
-            self._posterior = None
+            sifted = self.sifted()
+            known = self.under(self.posterior.prior) if sifted.has_failures else self.posterior
+            data.keep(np.sort(sifted.order[rows_to_keep(known, 3 * self.max_points // 4)]))
+            self._next_fit = 0
         row = data.add(point, None if failed else value)
         self.count += 1
-        if self._posterior is None:
-            return
-        low, high = self._usual
-        if self.count >= self._next_fit or not (failed or low <= value <= high):
-            self._posterior = None
-        elif not data.has_failures:
-            self._posterior = self._posterior.observe(row, point, self._fitted_warp(value))
-        else:  # A failed point has the lowest value, so one result can change many rows.
-            self._posterior = self._posterior.matching(self._rows(), row)
+        posterior, self._posterior, self._sifted = self._posterior, None, None
+        if self.count < self._next_fit and not (
+            failed or self._usual[0] <= value <= self._usual[1]
+        ):
+            self._next_fit = 0
+        # With failures, one result can change what many rows mean.
+        if posterior and self.count < self._next_fit and not (failed or self._has_failures):
+            self._posterior = posterior.observe(row, point, self._fitted_warp(value))
+
+    def sifted(self) -> Sifted:
+        """The data in their own units, with penalties and failures sorted out."""
+        if self._sifted is None:
+            self._sifted = sift(self._dataset, finds_penalties=self._is_searching)
+        return self._sifted
+
+    @property
+    def measured_noise(self) -> float:
+        """The standard deviation that repeats of a point have shown; 0 without any."""
+        return self._dataset.measured_noise
 
     def snapshot(self) -> Self:
         """A model to look at. A fit that is due happens in it, and leaves this one as it is."""
@@ -143,18 +165,20 @@ class GaussianProcess:
         """The current belief. Its `prior` holds the fitted kernel, noise and mean."""
         if self._posterior is None:
             with one_thread:
-                self._posterior = self._refit()
+                data = self.sifted()
+                is_due = self.count >= self._next_fit
+                known = self._refit(data) if is_due else self._given(data, self._prior)
+                self._posterior = known.hallucinate(data.accidents, -DISAPPOINTMENT)
+                self._has_failures = data.has_failures
         return self._posterior
 
     def under(self, prior: Prior) -> Posterior:
         """The belief that the same data would give under other hyperparameters."""
-        raw = self._dataset.rows()
-        rows = self._warp.fitted(raw).applied_to(raw)
-        return Posterior.build(prior, rows.points, rows.values, rows.counts)
+        return self._given(self.sifted(), prior)
 
     def succeeded(self) -> Indices:
         """The rows of `posterior.points` at which an evaluation has succeeded."""
-        return self._dataset.succeeded()
+        return np.arange(self.sifted().successes)
 
     def predict(self, points: ArrayLike) -> tuple[Array, Array]:
         """The mean and standard deviation of the noiseless function."""
@@ -173,10 +197,16 @@ class GaussianProcess:
 
         return function
 
+    @property
+    def warp(self) -> Warp:
+        """What turns values into those of `posterior`."""
+        self.posterior  # noqa: B018  (a fit that is due chooses the warp)
+        return self._fitted_warp
+
     def log_likelihood(self) -> float:
         """The log marginal likelihood of all values under the current hyperparameters."""
         kernel, noise, mean = self.posterior.prior
-        rows = self._rows()
+        rows = self._fitted_warp.applied_to(self.sifted().rows)
         return evidence(kernel, noise**2, rows._replace(values=rows.values - mean)).value
 
     @property
@@ -185,21 +215,49 @@ class GaussianProcess:
             raise BanditariumError("this GaussianProcess has no data: call fit() or add() first")
         return self._data
 
-    def _rows(self) -> Rows:
-        return self._fitted_warp.applied_to(self._dataset.rows())
+    def _given(self, data: Sifted, prior: Prior) -> Posterior:
+        rows = self._fitted_warp.applied_to(data.rows)
+        return Posterior.build(prior, rows.points, rows.values, rows.counts)
 
-    def _refit(self) -> Posterior:
-        raw = self._dataset.rows()
-        self._fitted_warp = self._warp.fitted(raw)
-        rows = self._fitted_warp.applied_to(raw)
-        prior = self._learner.fit(rows)
-        self._next_fit = max(REFIT_GROWTH * self.count, self.count + 1)
+    def _refit(self, data: Sifted) -> Posterior:
+        raw = data.rows
+        warps = self._warp.candidates(raw.values)
+        for attempt in range(2):
+            self._fitted_warp = warps[self._choice]
+            self._prior = self._learner.fit(self._fitted_warp.applied_to(raw))
+            posterior = self._given(data, self._prior)
+            if attempt or len(warps) == 1 or not len(raw.values):
+                break
+            scores = log_likelihoods(warps, raw, posterior.root, self._prior.noise)
+            scores[0] += self._warp.plain_lead
+            if scores.argmax() == self._choice:
+                break
+            self._choice = int(scores.argmax())
+        if self._is_searching and len(raw.values):
+            posterior = self._doubted(posterior, data)
+        self._next_fit = max(math.ceil(REFIT_GROWTH * self.count), self.count + 1)
         # A value far outside those fitted makes the fit stale at once.
         self._usual = -math.inf, math.inf
         if self._learner.has_work and len(raw.values):
             span = np.ptp(raw.values) + math.sqrt(raw.scatter.sum() / raw.counts.sum())
             self._usual = raw.values.min() - 3 * span, raw.values.max() + 3 * span
-        return Posterior.build(prior, rows.points, rows.values, rows.counts)
+        return posterior
+
+    def _doubted(self, posterior: Posterior, data: Sifted) -> Posterior:
+        """A model that is too sure keeps a search in one place, where no data can correct it.
+
+        So the variance grows as results teach less, in the spirit of Berkenkamp et al. (2019).
+        """
+        kernel, noise, mean = posterior.prior
+        counts = posterior.counts
+        facts = len(counts) - noise**2 * np.sum(posterior.root**2 / counts)  # Degrees of freedom.
+        idleness = counts.sum() / max(facts, 1.0) / RESULTS_PER_FACT
+        if idleness <= 1:
+            return posterior
+        theta = kernel.log_parameters
+        theta[0] += DOUBT * math.log(min(idleness, MOST_IDLENESS))
+        self._prior = Prior(kernel.with_log_parameters(theta), noise, mean)
+        return self._given(data, self._prior)
 
 
 def _as_rows(points: ArrayLike, dim: int | None = None) -> Array:

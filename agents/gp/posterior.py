@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from banditarium.agents.gp.dataset import Rows
 from banditarium.agents.gp.linalg import inverse_root, with_diagonal
 from banditarium.arrays import Array, Point
 from banditarium.kernels import Kernel
@@ -120,24 +119,19 @@ class Posterior:
         )
         return Posterior(self.prior, self.points, residuals, counts, root)
 
-    def matching(self, rows: Rows, changed: int) -> Posterior:
-        """With these rows, whose points and counts are this one's but for the row `changed`."""
-        before = self.counts[changed] if changed < len(self.counts) else 0
-        if rows.counts[changed] not in (before, before + 1):
-            return self.build(self.prior, rows.points, rows.values, rows.counts)
-        grown = (
-            self
-            if rows.counts[changed] == before
-            else self.observe(changed, rows.points[changed], 0.0)
-        )
-        return replace(grown, residuals=rows.values - self.prior.mean)
+    def hallucinate(self, points: Array, deviations: float = 0.0) -> Posterior:
+        """As if the points had returned their posterior mean: the same mean, less variance.
 
-    def hallucinate(self, points: Array) -> Posterior:
-        """As if the points had returned their posterior mean: the same mean, less variance."""
+        Args:
+            deviations: Add this many standard deviations to what they return.
+        """
         if not len(points):
             return self
         points = points[:: (len(points) - 1) // MOST_HALLUCINATED + 1]
-        return self._extended(points, self.kernel(points, self.points) @ self.weights)
+        if not deviations:
+            return self._extended(points, self.kernel(points, self.points) @ self.weights)
+        mean, std, _ = self.moments()(points)
+        return self._extended(points, mean + deviations * std)
 
     def _extended(self, points: Array, residuals: Array) -> Posterior:
         old, new = len(self.points), len(points)

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import ClassVar, TypedDict
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from banditarium.agents.gp.learner import default_kernel
 from banditarium.agents.gp.maximiser import BestArm, Climber, Maximiser
 from banditarium.agents.gp.model import GaussianProcess
 from banditarium.agents.gp.posterior import Posterior
+from banditarium.agents.gp.repeats import every_point, value_counts
 from banditarium.agents.gp.warp import Warp
 from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
@@ -23,6 +24,7 @@ from banditarium.spaces import clipped
 from banditarium.tasks import Evaluation, Queries, Query
 
 DESIGN_SIZE = 10  # Enough for a first fit, and what Optuna starts with.
+MOST_LISTED = 500  # Scoring so many points costs no more than a climb, and misses none.
 
 
 class GPOptions(TypedDict, total=False):
@@ -53,6 +55,7 @@ class GPAgent(SearchAgent):
     """
 
     acquisition_name = "upper bound"
+    default_warp: ClassVar[Warp | None] = None  # None leaves it to the model.
 
     def __init__(
         self,
@@ -79,8 +82,10 @@ class GPAgent(SearchAgent):
         return self._model_over(self.task.dim)
 
     def make_maximiser(self) -> Maximiser:
-        if self.task.bounds is not None:
-            return Climber(self.task.bounds, self.rng)
+        if (bounds := self.task.bounds) is not None:
+            if math.prod(value_counts(bounds)) <= MOST_LISTED:
+                return BestArm(every_point(bounds), self.rng)
+            return Climber(bounds, self.rng)
         assert self.task.features is not None
         return BestArm(self.task.features, self.rng)
 
@@ -169,8 +174,9 @@ class GPAgent(SearchAgent):
             noise=noise,
             mean=mean,
             learn_kernel=learn_kernel,
-            warp=self.warp,
+            warp=self.warp or self.default_warp,
             max_points=self.max_points,
+            searching=True,
         )
 
     def _default_design_size(self) -> int:

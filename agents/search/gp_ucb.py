@@ -3,6 +3,7 @@
 import math
 from typing import Unpack
 
+from banditarium import checks
 from banditarium.agents.gp.acquisition import Acquisition, UpperBound
 from banditarium.agents.gp.beta import Beta, beta_at, checked_beta
 from banditarium.agents.gp.posterior import Posterior
@@ -17,21 +18,21 @@ class GPUCB(GPAgent):
 
     Args:
         beta: "practical" for 0.2 d log(2t + 1), "wide", "theory", a number, or a function of t.
+        hallucinate: Take running jobs to have returned their mean. That leaves mu as it is and
+            shrinks sigma around them, so workers spread out.
     """
 
-    def __init__(self, beta: Beta = "practical", **options: Unpack[GPOptions]) -> None:
+    def __init__(
+        self, beta: Beta = "practical", *, hallucinate: bool = True, **options: Unpack[GPOptions]
+    ) -> None:
         super().__init__(**options)
         self.beta = checked_beta(beta)
+        self.hallucinate = checks.flag("hallucinate", hallucinate)
 
     def acquisition(self, posterior: Posterior, pending: Array) -> Acquisition:
-        return UpperBound(posterior, math.sqrt(beta_at(self.beta, self.round, self.task)))
+        width = math.sqrt(beta_at(self.beta, self.round, self.task))
+        return UpperBound(posterior.hallucinate(pending) if self.hallucinate else posterior, width)
 
 
 class GPBUCB(GPUCB):
-    """GP-UCB that takes running jobs to have returned their mean (Desautels et al., 2014).
-
-    That leaves mu as it is and shrinks sigma around them, so workers spread out.
-    """
-
-    def acquisition(self, posterior: Posterior, pending: Array) -> Acquisition:
-        return super().acquisition(posterior.hallucinate(pending), pending)
+    """`GPUCB` by the name that its way with running jobs has in Desautels et al. (2014)."""

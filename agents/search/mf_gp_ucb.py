@@ -12,6 +12,7 @@ from banditarium.agents.gp.acquisition import Acquisition, Lowest, UpperBound
 from banditarium.agents.gp.beta import Beta, beta_at, checked_beta
 from banditarium.agents.gp.model import GaussianProcess
 from banditarium.agents.gp.posterior import Posterior
+from banditarium.agents.gp.warp import TAILS, LogTails
 from banditarium.agents.search.fidelity_budget import FidelityBudget
 from banditarium.agents.search.gp_agent import GPAgent, GPOptions
 from banditarium.arrays import Action, Array
@@ -39,6 +40,7 @@ class MFGPUCB(GPAgent):
     """
 
     needs = "fidelities"
+    default_warp = LogTails(TAILS[:1])  # Its bounds compare levels, which need the same units.
 
     def __init__(self, levels: int = 3, beta: Beta = "wide", **options: Unpack[GPOptions]) -> None:
         super().__init__(**options)

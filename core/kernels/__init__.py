@@ -1,9 +1,9 @@
 """Covariance functions, shared by the environments that draw from a GP and the agents that fit one.
 
-Multiply two kernels with `*`; `axes=` restricts a kernel to some coordinates.
+Combine two kernels with `*` or `+`; `axes=` restricts a kernel to some coordinates.
 """
 
-from banditarium.kernels.base import Kernel, Product
+from banditarium.kernels.base import Kernel, Product, Sum
 from banditarium.kernels.dot_product import Linear, Polynomial
 from banditarium.kernels.stationary import Matern32, Matern52, SquaredExponential
 
@@ -15,4 +15,5 @@ __all__ = [
     "Polynomial",
     "Product",
     "SquaredExponential",
+    "Sum",
 ]

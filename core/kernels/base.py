@@ -1,4 +1,4 @@
-"""What the GP engine needs from a kernel, and the product of two kernels."""
+"""What the GP engine needs from a kernel, and the product and the sum of two kernels."""
 
 from __future__ import annotations
 
@@ -31,6 +31,9 @@ class Kernel(ABC):
     def __call__(self, a: ArrayLike, b: ArrayLike) -> Array:
         """The covariances, shape (len(a), len(b))."""
         return self.centred_on(np.asarray(b, np.float64))(np.asarray(a, np.float64))[0]
+
+    def __add__(self, other: Kernel) -> Kernel:
+        return Sum(self, other)
 
     def __mul__(self, other: Kernel) -> Kernel:
         return Product(self, other)
@@ -143,6 +146,63 @@ class Product(Kernel):
     def check(self, dim: int) -> None:
         self.left.check(dim)
         self.right.check(dim)
+
+
+@dataclass(frozen=True)
+class Sum(Kernel):
+    """k(a, b) = left(a, b) + right(a, b). The right term's variance is fitted as a ratio."""
+
+    left: Kernel
+    right: Kernel
+
+    def centred_on(self, points: Array) -> Basis:
+        return partial(_sum, self.left.centred_on(points), self.right.centred_on(points), 1.0)
+
+    def random_features(self, rng: np.random.Generator, dim: int, count: int, dtype: Any) -> Basis:
+        # Random signs keep the terms uncorrelated, even where their features have a mean.
+        signs = rng.choice(np.array([-1, 1], dtype), count)
+        left = self.left.random_features(rng, dim, count, dtype)
+        return partial(_sum, left, self.right.random_features(rng, dim, count, dtype), signs)
+
+    def diagonal(self, points: Array) -> tuple[Array | float, Array | float]:
+        left, left_gradient = self.left.diagonal(points)
+        right, right_gradient = self.right.diagonal(points)
+        return left + right, left_gradient + right_gradient
+
+    def gram(self, points: Array) -> tuple[Array, Sensitivity]:
+        left, left_sensitivity = self.left.gram(points)
+        right, right_sensitivity = self.right.gram(points)
+
+        def sensitivity(matrix: Array | float, vector: Array) -> Array:
+            from_left = left_sensitivity(matrix, vector)
+            from_right = right_sensitivity(matrix, vector)
+            from_left[:, 0] += from_right[:, 0]
+            return np.hstack([from_left, from_right])
+
+        return left + right, sensitivity
+
+    @property
+    def log_parameters(self) -> Array:
+        left, right = self.left.log_parameters, self.right.log_parameters
+        return np.concatenate([left, right[:1] - left[0], right[1:]])
+
+    def with_log_parameters(self, theta: Array) -> Kernel:
+        left, right = np.split(theta.copy(), [len(self.left.log_parameters)])
+        right[0] += left[0]
+        return Sum(self.left.with_log_parameters(left), self.right.with_log_parameters(right))
+
+    def lengthscales(self, dim: int) -> Array:
+        return np.minimum(self.left.lengthscales(dim), self.right.lengthscales(dim))
+
+    def check(self, dim: int) -> None:
+        self.left.check(dim)
+        self.right.check(dim)
+
+
+def _sum(first: Basis, second: Basis, signs: Array | float, x: Array) -> tuple[Array, Pullback]:
+    a, pull_a = first(x)
+    b, pull_b = second(x)
+    return a + signs * b, lambda weights: pull_a(weights) + pull_b(weights * signs)
 
 
 def multiply(first: Basis, second: Basis) -> Basis:

@@ -120,6 +120,10 @@ class Stationary(Kernel, ReadOnlyArrays):
         lengths[slice(None) if self.axes is None else list(self.axes)] = self.lengthscale
         return lengths
 
+    def strides(self, dim: int) -> Array:
+        """A step of one lengthscale along each of the kernel's own directions, as rows."""
+        return np.diag(self.lengthscales(dim))[self.axes or slice(None), :]
+
     def check(self, dim: int) -> None:
         check_axes(self.axes, dim)
         check_axes(list(self.categories) or None, dim)

@@ -133,11 +133,9 @@ def _draw_line(agent: GPAgent, points: Array, scores: Array, chosen: Array, env:
         ax.twinx().plot(x, np.maximum(scores, scores.max() - 10), color=GREEN)
         ax.plot([], [], color=GREEN, label=agent.acquisition_name)
     else:
-        ax.plot(
-            x, sign * (posterior.prior.mean + scores), color=GREEN, label=_acquisition_name(agent)
-        )
+        ax.plot(x, _as_values(agent, scores), color=GREEN, label=_acquisition_name(agent))
     seen = _positions(task, posterior.points[:, :1])[:, 0]
-    ax.plot(seen, sign * (posterior.prior.mean + posterior.residuals), label="data", **DATA)
+    ax.plot(seen, _as_values(agent, posterior.residuals), label="data", **DATA)
     ax.axvline(_positions(task, chosen[None])[0, 0], color=RED, label="next")
     ax.set(ylabel="value", xlim=(x.min(), x.max()))
     _name_axes(ax, task)
@@ -150,11 +148,7 @@ def _draw_maps(agent: GPAgent, points: Array, scores: Array, chosen: Array, env:
     figure.subplots_adjust(left=0.07, right=0.97, bottom=0.14, top=0.82, wspace=0.15)
     task, posterior, (mean, std) = agent.task, agent.posterior, agent.belief(points)
     is_log = agent.acquisition_name.startswith("log")
-    scores = (
-        np.maximum(scores, scores.max() - 10)
-        if is_log
-        else _sign(agent) * (posterior.prior.mean + scores)
-    )
+    scores = np.maximum(scores, scores.max() - 10) if is_log else _as_values(agent, scores)
     maps = {
         "mean": _sign(agent) * mean,
         "standard deviation": std,
@@ -216,6 +210,12 @@ def _name_axes(ax: Axes, task: Task) -> None:
 def _sign(agent: GPAgent) -> int:
     """People read the function's own values."""
     return -1 if agent.task.feedback.negated else 1
+
+
+def _as_values(agent: GPAgent, shifts: Array) -> Array:
+    """From the model's units, less its prior mean, to the user's."""
+    warped = agent.posterior.prior.mean + shifts
+    return _sign(agent) * agent.model.warp.restore(warped, np.zeros(len(warped)))[0]
 
 
 def _acquisition_name(agent: GPAgent) -> str:
