@@ -6,8 +6,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
 from banditarium.agents import GaussianProcess
-from banditarium.agents.gp.acquisition import AtTarget, LogExpectedImprovement, Lowest, UpperBound
+from banditarium.agents.gp.acquisition import AtTarget, CappedBound, LogExpectedImprovement, Lowest, UpperBound
 from banditarium.agents.gp.dataset import Rows
+from banditarium.agents.gp.failures import DISAPPOINTMENT
 from banditarium.agents.gp.fitting import Hyperprior, evidence, maximise_posterior
 from banditarium.agents.gp.learner import Learner
 from banditarium.agents.gp.sparse import SparseProcess
@@ -23,6 +24,10 @@ KERNELS = {
     "linear": (Linear(offset=0.25), sk.DotProduct(0.5)),
     "cubic": (Polynomial(3, variance=0.3), 0.3 * sk.DotProduct(1) ** 3),
     "product": (Linear() * Matern52(LENGTHS), sk.DotProduct(0) * sk.Matern(LENGTHS, nu=2.5)),
+    "sum": (
+        Linear(variance=2) + Matern52(LENGTHS, variance=0.3),
+        2 * sk.DotProduct(0) + 0.3 * sk.Matern(LENGTHS, nu=2.5),
+    ),
     "axes": (
         Matern52([0.5, 0.9], axes=[0, 1]) * SquaredExponential(1.4, variance=3, axes=[2]),
         3 * sk.Matern([0.5, 0.9, 1e12], nu=2.5) * sk.RBF([1e12, 1e12, 1.4]),
@@ -83,13 +88,14 @@ def test_the_likelihoods_gradient_matches_finite_differences(name):
 
 
 @each_kernel
-@pytest.mark.parametrize("kind", ["bound", "improvement", "sample", "lowest", "at target"])
+@pytest.mark.parametrize("kind", ["bound", "capped", "improvement", "sample", "lowest", "at target"])
 def test_acquisition_gradients_match_finite_differences(name, kind):
     posterior = fitted(name).posterior
     bound = UpperBound(posterior, 2.0)
     acquisition = {
         "bound": bound,
-        "improvement": LogExpectedImprovement(posterior, 0.3),
+        "capped": CappedBound(posterior, 3.0),
+        "improvement": LogExpectedImprovement(posterior, 0.3, boldness=1.5),
         "sample": posterior.sample(np.random.default_rng(0)),
         "lowest": Lowest([bound, UpperBound(posterior, 0.0)], [0.0, 0.5]),
         "at target": AtTarget(bound, 1),
@@ -236,7 +242,8 @@ def test_updates_with_failures_equal_a_rebuild(options):
     ]:
         gp.add(point, value, failed=value is None)
         assert gp.posterior.prior is prior
-        rebuilt = np.array(gp.under(prior).predict(PROBES))
+        rebuilt = gp.under(prior).hallucinate(gp.sifted().accidents, -DISAPPOINTMENT)
+        rebuilt = np.array(rebuilt.predict(PROBES))
         assert np.array(gp.posterior.predict(PROBES)) == pytest.approx(rebuilt, abs=1e-8)
 
 
