@@ -33,8 +33,11 @@ class Ascent:
         promise: The gain expected of the last step, or the one that it made if that is more.
     """
 
-    def __init__(self, bounds: SearchSpace, axes: list[int], rng: np.random.Generator) -> None:
+    def __init__(
+        self, bounds: SearchSpace, axes: list[int], rng: np.random.Generator, checks_noise: bool
+    ) -> None:
         self._bounds, self._axes, self._rng = bounds, axes, rng
+        self._checks_noise = checks_noise
         self._model = LocalModel(bounds, axes)
         self._radius = self._widest = WIDEST * 2 * math.sqrt(len(axes))
         self._centre, self._value = np.zeros(len(bounds)), -math.inf
@@ -84,7 +87,7 @@ class Ascent:
         return max(int(count), FEWEST + FEWEST_PER_AXIS * len(self._centre))
 
     def _should_repeat(self, data: Sifted, fitted_noise: float) -> bool:
-        is_suspect = (
+        is_suspect = self._checks_noise and (
             fitted_noise > SUSPICIOUS_NOISE * self.relief
             or self._promised_in_vain > SUSPICIOUS_PROMISES * self.relief
         )

@@ -62,6 +62,13 @@ class Dataset:
         """How often each row has failed."""
         return self._table[: len(self), -1]
 
+    def __contains__(self, point: Point) -> bool:
+        return _key(point) in self._row_of
+
+    @property
+    def has_repeats(self) -> bool:
+        return self._repeats > 0
+
     @property
     def measured_noise(self) -> float:
         """The standard deviation that repeats of a point have shown; 0 without any."""

@@ -10,6 +10,7 @@ from banditarium.arrays import Array, Indices
 
 PENALTY_SPANS = 100.0  # A warp copes with any smaller drop.
 FEWEST_ORDINARY = 3  # Two values can be close by chance.
+FIRST_VALUES = 10  # The initial design, a fair sample of the function.
 SMALLEST_EXTENT = 0.2  # A tenth of an axis. Values from less of it are a search closing in.
 COINCIDENCE = 0.02  # Failures that chance would bring together less often than this mark a region.
 DISAPPOINTMENT = 1.0  # In standard deviations: enough to send the next query elsewhere.
@@ -34,6 +35,12 @@ class Sifted(NamedTuple):
     def has_failures(self) -> bool:
         return self.successes < len(self.order)
 
+    def is_penalty(self, value: float) -> bool:
+        values = self.rows.values[: self.successes]
+        if len(values) < FEWEST_ORDINARY:
+            return False
+        return bool(0 < PENALTY_SPANS * np.ptp(values) < values.max() - value)
+
 
 def sift(data: Dataset, finds_penalties: bool) -> Sifted:
     rows = data.rows()
@@ -57,7 +64,12 @@ def lowest_ordinary(points: Array, values: Array) -> float:
     gaps = ordered[:1] - ordered[FEWEST_ORDINARY - 1 :]
     for drop in ((gaps[1:] > PENALTY_SPANS * gaps[:-1]) & (gaps[:-1] > 0)).nonzero()[0]:
         lowest = float(ordered[FEWEST_ORDINARY - 1 + drop])
-        if np.median(np.ptp(points[values >= lowest], axis=0)) > SMALLEST_EXTENT:
+        is_ordinary = values >= lowest
+        # A search ends with close values far apart if the top is a ridge, but does not start so.
+        is_usual = np.count_nonzero(is_ordinary[:FIRST_VALUES]) >= FEWEST_ORDINARY
+        is_constant = np.ptp(values[~is_ordinary]) == 0
+        extent = np.median(np.ptp(points[is_ordinary], axis=0))
+        if (is_usual or is_constant) and extent > SMALLEST_EXTENT:
             return lowest
     return -np.inf
 

@@ -13,7 +13,7 @@ from banditarium.kernels import Kernel
 
 MAX_STEPS = 20
 LONGEST_STEP = 1.5
-SMALLEST_GAIN = 0.2  # In log posterior density: far less than the data can tell apart.
+SMALLEST_GAIN = 0.3  # In log posterior density: far less than the data can tell apart.
 
 
 class Evidence(NamedTuple):

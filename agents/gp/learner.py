@@ -17,6 +17,7 @@ REFIT_GROWTH = 1.15  # A fit lasts until the data has grown by this factor.
 # crowds around good points, so its values vary less than the function does.
 VARIANCE_MEDIAN, VARIANCE_SPREAD = 2.0, 1.0
 NOISE_VARIANCE_MEDIAN, NOISE_VARIANCE_SPREAD = 0.003, 3.0
+LOUD_NOISE_VARIANCE, FEWEST_TO_SHOW_NOISE = 0.3, 20  # For a second start of the fit.
 NOISE_VARIANCE_RANGE = 1e-9, 10.0
 LENGTHSCALE_SPREAD = 0.8
 FARTHEST_FROM_MEDIAN = 7.0
@@ -88,6 +89,9 @@ class Learner:
             # The old fit is the only start, unless the values' scale has changed under it.
             is_stale = abs(self._last[1] - units[0]) > 1
             starts = [self._last[0] - units] + (starts if is_stale else [])
+        if self.noise is None and len(rows.values) >= FEWEST_TO_SHOW_NOISE:
+            # A fit that takes noise for fine detail cannot find its own way out.
+            starts.append(np.append(hyperprior.centre[:-1], math.log(LOUD_NOISE_VARIANCE)))
         theta, found = maximise_posterior(evidence_at, hyperprior, starts)
         theta = theta + units
         self._last = theta, units[0]

@@ -78,7 +78,7 @@ class LocalModel:
         self._kernel, noise = found.kernel, math.exp(self._theta[-1] / 2)
         self._tail = int(log_likelihoods(warps, rows, found.root, noise).argmax())
         values = _above_worst(warps[self._tail].applied_to(rows)).values
-        self.unit = math.sqrt(np.sum((found.root @ values) ** 2) / len(values))
+        self.unit = math.hypot(*(found.root @ values).tolist()) / math.sqrt(len(values))
         prior = Prior(self._kernel, noise, 0.0)
         posterior = Posterior(prior, rows.points, values / self.unit, rows.counts, found.root)
         return posterior.hallucinate(data.accidents, -DISAPPOINTMENT)

@@ -25,9 +25,9 @@ from banditarium.tasks import Prior
 MAX_POINTS = 10_000
 SAMPLE_FEATURES = 1_024
 # A search that gains less than one new fact from this many results is going round in circles.
-RESULTS_PER_FACT = 1.5
-MOST_IDLENESS = 6.0  # Any long search ends up idle, and should then settle.
-DOUBT = 1.5  # The power by which the variance then grows: enough to leave a lesser peak in time.
+RESULTS_PER_FACT = 2.5
+MOST_IDLENESS = 4.0  # Any long search ends up idle, and should then settle.
+DOUBT = 2.0  # The power by which the variance then grows: enough to leave a lesser peak in time.
 
 
 class GaussianProcess:
@@ -126,6 +126,8 @@ class GaussianProcess:
             known = self.under(self.posterior.prior) if sifted.has_failures else self.posterior
             data.keep(np.sort(sifted.order[rows_to_keep(known, 3 * self.max_points // 4)]))
             self._next_fit = 0
+        if self._is_searching and point in data:  # In a row's mean, a penalty could not be found.
+            failed = failed or self.sifted().is_penalty(value)
         row = data.add(point, None if failed else value)
         self.count += 1
         posterior, self._posterior, self._sifted = self._posterior, None, None
@@ -142,6 +144,10 @@ class GaussianProcess:
         if self._sifted is None:
             self._sifted = sift(self._dataset, finds_penalties=self._is_searching)
         return self._sifted
+
+    @property
+    def has_repeats(self) -> bool:
+        return self._dataset.has_repeats
 
     @property
     def measured_noise(self) -> float:

@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from banditarium.agents.gp.acquisition import Acquisition
-from banditarium.arrays import Array
+from banditarium.agents.gp.failures import Sifted
+from banditarium.arrays import Array, Point
 from banditarium.search_space import SearchSpace
 
+CANDIDATES = 20  # With many more, the farthest is nearly always at a wall.
 RESOLUTION = 1e-7  # Actions are float32, so they cannot tell nearer points apart.
 
 
@@ -29,6 +31,16 @@ class Untried:
 def is_among(points: Array, others: Array) -> NDArray[np.bool_]:
     distances: Array = cdist(points, others, "sqeuclidean").min(axis=1, initial=np.inf)
     return np.less(distances, RESOLUTION**2 * points.shape[1])
+
+
+def emptiest(bounds: SearchSpace, data: Sifted, pending: Array, rng: np.random.Generator) -> Point:
+    """Of some random points, the farthest from all that were tried, outside failing regions."""
+    candidates = bounds.snap(rng.uniform(-1, 1, (CANDIDATES, len(bounds))))
+    distances = cdist(candidates, np.concatenate([data.rows.points, data.accidents, pending]))
+    nearest = distances.argmin(axis=1)
+    is_failing = (data.successes <= nearest) & (nearest < len(data.rows.points))
+    point: Point = candidates[(distances.min(axis=1) * np.where(is_failing, 1e-3, 1.0)).argmax()]
+    return point
 
 
 def value_counts(bounds: SearchSpace) -> list[float]:

@@ -56,7 +56,9 @@ class AutoGP(GPEI):
         super().setup()
         self._ascent = None
         if bounds and self._fine_axes and self.kernel is None and task.prior is None:
-            self._ascent = Ascent(bounds, self._fine_axes, self.rng)
+            self._ascent = Ascent(
+                bounds, self._fine_axes, self.rng, checks_noise=self.noise is None
+            )
 
     @one_thread
     def suggest(self, pending: Sequence[Query]) -> Query:
@@ -121,8 +123,8 @@ class AutoGP(GPEI):
 
     @property
     def _is_drowned(self) -> bool:
-        ascent = self._ascent
-        return ascent is not None and self.model.measured_noise > DROWNING_NOISE * ascent.relief
+        ascent, noise = self._ascent, self.noise or self.model.measured_noise
+        return ascent is not None and noise > DROWNING_NOISE * ascent.relief
 
     def _default_design_size(self) -> int:
         size = super()._default_design_size()

@@ -80,7 +80,8 @@ class BOCA(GPAgent):
     def suggest(self, pending: Sequence[Query]) -> Query:
         running = self._stacked(pending)
         spare = self._budget.spare(self.last_obs, running)
-        if self.model.count < self._design_size:
+        # On a short clock, the design must not take the jobs that are kept for the target.
+        if self.model.count < (self._design_size if spare > 0 else min(self._design_size, 2)):
             level = self._design_levels[
                 (self.model.count + len(running)) % len(self._design_levels)
             ]

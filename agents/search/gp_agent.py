@@ -55,7 +55,7 @@ class GPAgent(SearchAgent):
     """
 
     acquisition_name = "upper bound"
-    default_warp: ClassVar[Warp | None] = None  # None leaves it to the model.
+    default_warp: ClassVar[Warp | None] = None  # With a learned kernel. None is the model's own.
 
     def __init__(
         self,
@@ -174,7 +174,7 @@ class GPAgent(SearchAgent):
             noise=noise,
             mean=mean,
             learn_kernel=learn_kernel,
-            warp=self.warp or self.default_warp,
+            warp=self.warp or (self.default_warp if learn_kernel or kernel is None else None),
             max_points=self.max_points,
             searching=True,
         )

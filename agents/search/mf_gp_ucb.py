@@ -75,7 +75,7 @@ class MFGPUCB(GPAgent):
     def suggest(self, pending: Sequence[Query]) -> Query:
         running = self._stacked(pending)
         affordable = self._costs[:-1] <= self._budget.spare(self.last_obs, running)
-        if self.round <= self._design_size:
+        if self.round <= (self._design_size if affordable.any() else min(self._design_size, 2)):
             return Query(self._next_of(self._design), self._first(affordable))
         posteriors = self._posteriors(self.models)
         if not self.zeta:

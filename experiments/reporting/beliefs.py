@@ -117,7 +117,7 @@ class _Camera:
 def _draw_line(agent: GPAgent, points: Array, scores: Array, chosen: Array, env: Any) -> Figure:
     figure = Picture(7.0, 3.8, layout="none")
     figure.subplots_adjust(left=0.1, right=0.92, bottom=0.13, top=0.82)
-    ax, task, posterior = tidy(figure.subplots()), agent.task, agent.posterior
+    ax, task = tidy(figure.subplots()), agent.task
     x = _positions(task, points)[:, 0]
     if (edges := _cell_edges(task, LINE_POINTS)) is not None:  # Steps: a point at both its edges.
         x, points, scores = edges.repeat(2)[1:-1], points.repeat(2, axis=0), scores.repeat(2)
@@ -134,8 +134,8 @@ def _draw_line(agent: GPAgent, points: Array, scores: Array, chosen: Array, env:
         ax.plot([], [], color=GREEN, label=agent.acquisition_name)
     else:
         ax.plot(x, _as_values(agent, scores), color=GREEN, label=_acquisition_name(agent))
-    seen = _positions(task, posterior.points[:, :1])[:, 0]
-    ax.plot(seen, _as_values(agent, posterior.residuals), label="data", **DATA)
+    seen, values = _successes(agent)
+    ax.plot(seen[:, 0], values, label="data", **DATA)
     ax.axvline(_positions(task, chosen[None])[0, 0], color=RED, label="next")
     ax.set(ylabel="value", xlim=(x.min(), x.max()))
     _name_axes(ax, task)
@@ -146,7 +146,7 @@ def _draw_line(agent: GPAgent, points: Array, scores: Array, chosen: Array, env:
 def _draw_maps(agent: GPAgent, points: Array, scores: Array, chosen: Array, env: Any) -> Figure:
     figure = Picture(11.0, 3.7, layout="none")
     figure.subplots_adjust(left=0.07, right=0.97, bottom=0.14, top=0.82, wspace=0.15)
-    task, posterior, (mean, std) = agent.task, agent.posterior, agent.belief(points)
+    task, (mean, std) = agent.task, agent.belief(points)
     is_log = agent.acquisition_name.startswith("log")
     scores = np.maximum(scores, scores.max() - 10) if is_log else _as_values(agent, scores)
     maps = {
@@ -160,7 +160,7 @@ def _draw_maps(agent: GPAgent, points: Array, scores: Array, chosen: Array, env:
         image = values.reshape(MAP_SIDE, MAP_SIDE).T
         mesh = ax.pcolormesh(*lines.T, image, shading="gouraud" if edges is None else "flat")
         figure.colorbar(mesh)
-        ax.plot(*_positions(task, posterior.points[:, :2]).T, clip_on=False, **DATA)
+        ax.plot(*_successes(agent)[0].T, clip_on=False, **DATA)
         ax.plot(
             *_positions(task, chosen[None]).T, "*", color=RED, mec="white", ms=14, clip_on=False
         )
@@ -210,6 +210,12 @@ def _name_axes(ax: Axes, task: Task) -> None:
 def _sign(agent: GPAgent) -> int:
     """People read the function's own values."""
     return -1 if agent.task.feedback.negated else 1
+
+
+def _successes(agent: GPAgent) -> tuple[Array, Array]:
+    """Positions and values. The posterior's own data hold stand-ins for failures too."""
+    rows = agent.model.sifted().rows.take(agent.model.succeeded())
+    return _positions(agent.task, rows.points[:, : agent.task.dim]), _sign(agent) * rows.values
 
 
 def _as_values(agent: GPAgent, shifts: Array) -> Array:

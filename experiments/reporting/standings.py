@@ -40,7 +40,11 @@ class Standings:
     def rank_bands(self) -> dict[str, Band]:
         """Among the same run of all agents. 1 is the best."""
         ranks = [_ranked(self._losses(env, self._curves(env))) for env in self.envs]
-        return self._bands(ranks, self._budgets())
+        most = len(self.agents)
+        return {
+            agent: band._replace(low=band.low.clip(1, most), high=band.high.clip(1, most))
+            for agent, band in self._bands(ranks, self._budgets()).items()
+        }
 
     def target_bands(self) -> dict[str, Band]:
         if not self.has_regrets:

@@ -40,8 +40,10 @@ def runs(function, bounds, agent, horizon, seeds=5):
 @each_agent
 def test_a_diverging_loss(agent):
     bounds = [bt.Range(1e-4, 3, log=True), (0, 0.99), bt.Range(1e-5, 1, log=True)]
-    losses = [loss_after_descent(run.best) for run in runs(loss_after_descent, bounds, agent, 60)]
-    assert np.median(losses) < TPE_DESCENT
+    losses = [
+        loss_after_descent(run.best) for run in runs(loss_after_descent, bounds, agent, 100, 20)
+    ]
+    assert np.median(losses) < 0.0217  # Optuna's TPE, on the same seeds.
     assert max(losses) < 0.2
 
 
@@ -96,3 +98,50 @@ def test_idle_workers_go_to_different_points(agent):
     for _ in range(20):
         batch.append(Query(player.suggest(batch).point))
     assert np.median(pdist([query.point for query in batch])) > 0.1
+
+
+@pytest.mark.parametrize("agent", [GPEI, AutoGP])
+def test_a_polished_peak_is_left_for_the_unknown(agent):
+    def two_pits(x):
+        return -np.exp(-np.sum((x + 0.4) ** 2) / 0.5) - 2 * np.exp(-np.sum((x - 0.6) ** 2) / 0.02)
+
+    played = runs(two_pits, [(-1, 1)] * 2, agent, 200, seeds=3)
+    assert all(run.evaluations.duplicated(["x0", "x1"]).sum() <= 1 for run in played)
+    assert np.median([two_pits(run.best) for run in played]) < -2
+
+
+@pytest.mark.parametrize("agent", [GPEI, AutoGP])
+def test_noise_on_a_small_grid_is_found_and_measured(agent):
+    problem = bt.Problem(lambda x: -np.sum((x - 3) ** 2) / 20, [bt.Range(1, 8, integer=True)] * 2)
+    env = gym.make("ContinuousBandit-v0", problem=problem, noise=0.5, horizon=60)
+    assert bt.play(env, agent(), seed=0).evaluations.duplicated(["x0", "x1"]).sum() > 10
+
+
+@each_agent
+def test_a_penalty_at_random_spoils_no_good_point(agent):
+    rng = np.random.default_rng(0)
+
+    def flaky(x):
+        return 1e4 if rng.random() < 0.15 else np.sum((x - 0.37) ** 2)
+
+    for run in runs(flaky, [(-1, 1)] * 3, agent, 80):
+        assert np.sum((run.best - 0.37) ** 2) < 0.02
+
+
+@each_agent
+def test_the_slopes_of_a_ridge_are_not_penalties(agent):
+    problem = bt.Problem(lambda x: -((x[0] - x[1]) ** 2), [(-1, 1)] * 2)
+    bt.play(gym.make("ContinuousBandit-v0", problem=problem), player := agent(), seed=0)
+    assert player.belief(np.array([[0.5, -0.5]]))[0] < -0.1
+
+
+@each_agent
+def test_a_fixed_kernel_gives_the_textbook_belief(agent):
+    kernel = bt.kernels.Matern52(0.5, variance=1e4)
+    problem = bt.Problem(lambda x: -np.exp(3 * np.sum((x - 0.37) ** 2)), [(-1, 1)] * 2)
+    env = gym.make("ContinuousBandit-v0", problem=problem, horizon=30)
+    table = bt.play(env, player := agent(kernel=kernel, noise=0.1), seed=0).evaluations
+    points = table[["x0", "x1"]].to_numpy()
+    gram = kernel(points, points)
+    expected = gram @ np.linalg.solve(gram + 0.01 * np.eye(30), table.value)
+    assert player.belief(points)[0] == pytest.approx(expected, rel=1e-4, abs=1e-3)

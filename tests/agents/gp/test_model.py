@@ -6,7 +6,13 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
 from banditarium.agents import GaussianProcess
-from banditarium.agents.gp.acquisition import AtTarget, CappedBound, LogExpectedImprovement, Lowest, UpperBound
+from banditarium.agents.gp.acquisition import (
+    AtTarget,
+    CappedBound,
+    LogExpectedImprovement,
+    Lowest,
+    UpperBound,
+)
 from banditarium.agents.gp.dataset import Rows
 from banditarium.agents.gp.failures import DISAPPOINTMENT
 from banditarium.agents.gp.fitting import Hyperprior, evidence, maximise_posterior
@@ -88,7 +94,9 @@ def test_the_likelihoods_gradient_matches_finite_differences(name):
 
 
 @each_kernel
-@pytest.mark.parametrize("kind", ["bound", "capped", "improvement", "sample", "lowest", "at target"])
+@pytest.mark.parametrize(
+    "kind", ["bound", "capped", "improvement", "sample", "lowest", "at target"]
+)
 def test_acquisition_gradients_match_finite_differences(name, kind):
     posterior = fitted(name).posterior
     bound = UpperBound(posterior, 2.0)
