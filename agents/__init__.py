@@ -16,6 +16,7 @@ from banditarium.agents.games.gp_mw import GPMW
 from banditarium.agents.games.hedge import Hedge
 from banditarium.agents.gp import GaussianProcess
 from banditarium.agents.random_agent import RandomAgent
+from banditarium.agents.search.asha import ASHA
 from banditarium.agents.search.auto_gp import AutoGP
 from banditarium.agents.search.boca import BOCA
 from banditarium.agents.search.gp_agent import GPAgent
@@ -26,6 +27,7 @@ from banditarium.agents.search.mf_gp_ucb import MFGPUCB
 from banditarium.search_agent import SearchAgent
 
 __all__ = [
+    "ASHA",
     "BOCA",
     "GPBUCB",
     "GPEI",
