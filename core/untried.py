@@ -10,7 +10,7 @@ from banditarium.search_agent import SearchAgent
 from banditarium.search_space import SearchSpace
 from banditarium.tasks import Query
 
-ASKS = 3  # A random rule soon gives another point. One that insists will not, and each ask is slow.
+ASKS = 2  # A design or a random rule moves on at once. A model insists, and each ask is slow.
 DRAWS = 100  # Of random points. So many fail only where all but a few are tried.
 MOST_VISITS = 10_000  # About a second's search, after which a finite space counts as used up.
 

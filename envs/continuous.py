@@ -6,6 +6,7 @@ from gymnasium.spaces import Dict, MultiBinary
 from banditarium import spaces
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import Step, checked_horizon
+from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValueEncoding, observe
 from banditarium.envs.problems.source import ProblemSource
 from banditarium.envs.scoreboard import Outcome
@@ -58,6 +59,13 @@ class ContinuousBandit(ObjectiveEnv):
     def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
         self._draw_problem(instance_rng)
         self._queries = 0
+        return self._opening()
+
+    def _count_earlier(self, earlier: EvaluationLog) -> bool:
+        self._queries = len(earlier)
+        return self._queries >= self.horizon
+
+    def _opening(self) -> tuple[Observation, Info]:
         return self._report(self._centre(), NO_OUTCOME)
 
     def _step(self, action: Action) -> Step:
@@ -68,5 +76,5 @@ class ContinuousBandit(ObjectiveEnv):
         return obs, outcome.value, self._queries == self.horizon, False, info
 
     def _report(self, x: Array, outcome: Outcome) -> tuple[Observation, Info]:
-        obs = observe(outcome, 1 - self._queries / self.horizon)
+        obs = observe(outcome) | {"budget_left": np.array([1 - self._queries / self.horizon])}
         return obs, self._describe(x, outcome) | self.scoreboard.info()

@@ -4,6 +4,7 @@ from array import array
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from banditarium.arrays import Array
 from banditarium.problem import Problem
@@ -15,10 +16,14 @@ if TYPE_CHECKING:
 
 
 class EvaluationLog:
-    """Rows in the order in which they ended. A failed evaluation's value is NaN."""
+    """Rows in the order in which they ended. A failed evaluation's value is NaN.
+
+    Points and fidelities are in the search space's numbers.
+    """
 
     def __init__(self, problem: Problem) -> None:
-        self._bounds, self._fidelities = problem.bounds, problem.fidelities
+        self.bounds, self.fidelities = problem.bounds, problem.fidelities
+        self.minimize = problem.minimize
         self._xs, self._values = array("d"), array("d")  # A tenth of the memory of lists.
         self._more: dict[str, list[Any]] = {}
 
@@ -29,20 +34,50 @@ class EvaluationLog:
         for name, entry in columns.items():
             self._more.setdefault(name, []).append(entry)
 
+    def __len__(self) -> int:
+        return len(self._values)
+
+    @property
+    def xs(self) -> Array:
+        return np.array(self._xs).reshape(-1, len(self.bounds))
+
+    @property
+    def zs(self) -> Array:
+        zs = self._more.get("z") or [self.fidelities.high] * len(self)
+        return np.reshape(zs, (len(self), len(self.fidelities)))
+
+    @property
+    def values(self) -> Array:
+        return np.array(self._values)
+
+    @property
+    def at_target(self) -> NDArray[np.bool_]:
+        return np.array((self.zs == self.fidelities.high).all(axis=1))
+
+    @property
+    def costs(self) -> Array:
+        """1 for each evaluation, where the fidelity cannot vary."""
+        return np.array(self._more.get("cost") or np.ones(len(self)))
+
+    @property
+    def best_so_far(self) -> Array:
+        """After each row, among those at the target. NaN until there is one."""
+        counted = np.where(self.at_target, self.values, np.nan)
+        return (np.fmin if self.minimize else np.fmax).accumulate(counted)
+
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        more, values = dict(self._more), np.array(self._values)
-        zs = more.pop("z", None) or [self._fidelities.high] * len(values)
-        columns = _columns(self._bounds, self._xs) | _columns(self._fidelities, zs)
+        more, values = {k: v for k, v in self._more.items() if k != "z"}, self.values
+        columns = _columns(self.bounds, self.xs) | _columns(self.fidelities, self.zs)
         return pd.DataFrame(columns | {"value": values, "failed": np.isnan(values)} | more)
 
 
-def _columns(space: SearchSpace, points: Any) -> dict[str, "pd.Series[Any]"]:
+def _columns(space: SearchSpace, points: Array) -> dict[str, "pd.Series[Any]"]:
     import pandas as pd
 
     columns = {}
-    numbers = np.reshape(points, (-1, len(space))).T.tolist() if space else []
+    numbers = points.T.tolist()
     for label, entry, column in zip(space.labels, space.ranges, numbers, strict=True):
         # pandas would turn None into NaN, and the integers beside it into floats.
         is_mixed = isinstance(entry, Choice) and len(set(map(type, entry.options))) > 1

@@ -1,23 +1,17 @@
 """MultiFidelityBandit-v0"""
 
-import math
-from dataclasses import replace
-
 import numpy as np
 from gymnasium.spaces import Dict, MultiBinary
 
-from banditarium import checks, spaces
+from banditarium import spaces
 from banditarium.arrays import Action, Array, Info, Observation
-from banditarium.envs.base import MAX_HORIZON, Step
+from banditarium.envs.base import Step
+from banditarium.envs.cost_budget import CostBudget, with_budget
+from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValueEncoding, observe
 from banditarium.envs.problems.source import ProblemSource
 from banditarium.envs.scoreboard import Outcome, shown
 from banditarium.problem import Problem
-from banditarium.tasks import Fidelity
-from banditarium.tasks.fidelity import COST_TOLERANCE
-
-DEFAULT_TARGET_QUERIES = 30
-QUERIES_PER_TARGET_QUERY = 100  # So that an episode of nearly free queries ends too.
 
 
 class MultiFidelityBandit(ObjectiveEnv):
@@ -57,8 +51,7 @@ class MultiFidelityBandit(ObjectiveEnv):
     ) -> None:
         source = ProblemSource(problem, noise, randomize, dim, fidelity_lengthscale)
         super().__init__(source, instance_seed, render_mode)
-        self._fidelity = fidelity = _with_budget(source.fidelity(), budget, max_queries)
-        self._budget, self._max_queries = fidelity.budget or 0.0, fidelity.max_queries or 0
+        self._fidelity = fidelity = with_budget(source.fidelity(), budget, max_queries)
         fields = Dict(
             value=spaces.numbers(),
             failed=MultiBinary(1),
@@ -75,7 +68,15 @@ class MultiFidelityBandit(ObjectiveEnv):
 
     def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
         self._draw_problem(instance_rng)
-        self._spent, self._queries = 0.0, 0
+        self._budget = CostBudget(self._fidelity)
+        return self._opening()
+
+    def _count_earlier(self, earlier: EvaluationLog) -> bool:
+        for cost in earlier.costs.tolist():
+            self._budget.charge(cost)
+        return self._budget.is_used_up
+
+    def _opening(self) -> tuple[Observation, Info]:
         return self._report(self._centre(), self._fidelity.ranges.low, NO_OUTCOME, False, 0.0)
 
     def _step(self, action: Action) -> Step:
@@ -88,37 +89,16 @@ class MultiFidelityBandit(ObjectiveEnv):
         returned = self.problem.evaluate(x, z)
         share = cost / part.target_cost
         outcome = self.scoreboard.record(x, returned, at_target, share, z=z, cost=cost)
-        self._spent += cost
-        self._queries += 1
+        self._budget.charge(cost)
         reward = self.scoreboard.credit(outcome) if at_target else 0.0
-        can_go_on = _affords(self._budget, self._spent + part.target_cost)
         obs, info = self._report(x, z, outcome, at_target, cost)
-        return obs, reward, self._queries == self._max_queries or not can_go_on, False, info
+        return obs, reward, self._budget.is_used_up, False, info
 
     def _report(
         self, x: Array, z: Array, outcome: Outcome, at_target: bool, cost: float
     ) -> tuple[Observation, Info]:
-        spent = min(self._spent, self._budget)  # The sum can pass the budget by rounding.
-        obs = observe(outcome, 1 - spent / self._budget)
-        obs["queries_left"] = np.array([1 - self._queries / self._max_queries])
+        obs = observe(outcome) | self._budget.fields()
         info = self._describe(x, outcome)
         info |= {"z": shown(self._fidelity.ranges, z), "at_target": at_target}
-        info |= {"cost": cost, "spent": spent}
+        info |= {"cost": cost, "spent": self._budget.spent}
         return obs, info | self.scoreboard.info(cumulative=self.scoreboard.floor is not None)
-
-
-def _affords(budget: float, total: float) -> bool:
-    return total <= budget * (1 + COST_TOLERANCE)
-
-
-def _with_budget(fidelity: Fidelity, budget: float | None, max_queries: int | None) -> Fidelity:
-    target_cost = fidelity.target_cost
-    if budget is None:
-        budget = DEFAULT_TARGET_QUERIES * target_cost
-    if not _affords(checks.positive("budget", budget, MAX_HORIZON * target_cost), target_cost):
-        raise checks.refusal("budget", budget, f"enough for one target query, {target_cost}")
-    if max_queries is None:
-        target_queries = math.floor(budget * (1 + COST_TOLERANCE) / target_cost)
-        max_queries = QUERIES_PER_TARGET_QUERY * target_queries
-    max_queries = checks.integer("max_queries", max_queries)
-    return replace(fidelity, budget=float(budget), max_queries=max_queries)

@@ -9,6 +9,8 @@ import numpy as np
 from banditarium import checks, pools, spaces
 from banditarium.arrays import Action, Array, Info, Observation, Point
 from banditarium.envs.base import Step, checked_horizon
+from banditarium.envs.cost_budget import CostBudget, with_budget
+from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.objective import ObjectiveEnv
 from banditarium.envs.problems.source import ProblemSource
 from banditarium.envs.scoreboard import shown
@@ -52,6 +54,8 @@ class MultiWorkerBandit(ObjectiveEnv):
         time_budget: The deadline: 30, times a table's mean seconds; or none with a horizon. Jobs
             unfinished by then count for nothing.
         horizon: A number of jobs. The step that starts the last one waits for all of them.
+        budget: With fidelities, a total cost, in the place of the deadline and the horizon. A job
+            is charged as it starts, and is the last if the rest cannot pay for a target job.
         executor: For real workers, and a clock in seconds: "processes", or a function that returns
             a `concurrent.futures.Executor`, which we never shut down.
         job_timeout: A job that takes longer fails.
@@ -71,6 +75,7 @@ class MultiWorkerBandit(ObjectiveEnv):
         durations: Any = None,
         time_budget: float | None = None,
         horizon: int | None = None,
+        budget: float | None = None,
         executor: pools.ExecutorSetting = None,
         job_timeout: float | None = None,
         randomize: bool = False,
@@ -81,7 +86,9 @@ class MultiWorkerBandit(ObjectiveEnv):
         source = ProblemSource(problem, noise, randomize, dim, None)
         super().__init__(source, instance_seed, render_mode)
         most = pools.MAX_PROCESSES if executor == "processes" else MAX_WORKERS
-        if time_budget is None and horizon is None:
+        if budget is not None:
+            checks.unused("beside a budget of cost", time_budget=time_budget, horizon=horizon)
+        elif time_budget is None and horizon is None:
             time_budget = DEFAULT_TIME * (source.table.mean_seconds() if source.table else 1)
         deadline = _limit("time_budget", time_budget, MAX_TIME)
         timeout = _limit("job_timeout", job_timeout, math.inf)
@@ -103,14 +110,13 @@ class MultiWorkerBandit(ObjectiveEnv):
             usual = source.table.seconds if source.table else "exponential"
             rule = Durations(usual if durations is None else durations, source.bounds)
             self._workers = SimulatedWorkers(rule, deadline, timeout)
-        self._deadline, fidelity = deadline, self._fidelity_part()
-        fidelity_dim = len(fidelity.ranges) if fidelity else 0
+        self._deadline, fidelity = deadline, self._fidelity_part(budget)
         self._set_search_task(
             family="multi-fidelity multi-worker" if fidelity else "multi-worker",
-            encoding=WorkerEncoding.of(schedule, len(source.bounds), fidelity_dim),
+            encoding=WorkerEncoding.of(schedule, len(source.bounds), fidelity),
             fidelity=fidelity,
             schedule=schedule,
-            axis="time",
+            axis="time" if budget is None else "spent",
         )
 
     def close(self) -> None:
@@ -122,7 +128,8 @@ class MultiWorkerBandit(ObjectiveEnv):
         if self._running and isinstance(self._workers, RealWorkers):
             self._take_in(self._workers.leftovers())
 
-    def _fidelity_part(self) -> Fidelity | None:
+    def _fidelity_part(self, budget: float | None) -> Fidelity | None:
+        checks.unused("without fidelities: pass horizon=, a number of jobs", budget=budget)
         return None
 
     def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
@@ -138,7 +145,19 @@ class MultiWorkerBandit(ObjectiveEnv):
         self._first_jobs = FirstJobs(task.workers)
         self._completed = self._failures = 0
         self._error, self._spent = "", 0.0
-        z = None if task.fidelity is None else task.fidelity.ranges.low
+        self._budget = CostBudget(task.fidelity) if task.fidelity and task.fidelity.budget else None
+        return self._opening()
+
+    def _count_earlier(self, earlier: EvaluationLog) -> bool:
+        self._completed, self._failures = len(earlier), int(np.isnan(earlier.values).sum())
+        for cost in earlier.costs.tolist():
+            self._spent += cost
+            if self._budget is not None:
+                self._budget.charge(cost)
+        return self._has_no_jobs_left()
+
+    def _opening(self) -> tuple[Observation, Info]:
+        z = None if self.task.fidelity is None else self.task.fidelity.ranges.low
         return self._take_in([])[0], self._info(Job(self._centre(), z))
 
     def _step(self, action: Action) -> Step:
@@ -149,8 +168,10 @@ class MultiWorkerBandit(ObjectiveEnv):
         self._first_jobs.start(worker)
         self._busy[worker], self._jobs[worker] = 1, job
         self._inputs[worker] = point if fidelity is None else np.concatenate([point, fidelity])
+        if self._budget is not None:
+            self._budget.charge(job.cost)
         running, is_synchronous = len(self._jobs), task.schedule.synchronous
-        is_last = self._completed + running == task.horizon
+        is_last = self._has_no_jobs_left()
         finished: Iterable[Finished]
         if is_last or running == task.workers:
             finished = self._workers.collect(running if is_last or is_synchronous else 1)
@@ -163,6 +184,11 @@ class MultiWorkerBandit(ObjectiveEnv):
             errors = self._first_jobs.errors
             raise ObjectiveError(f"all of the first {len(errors)} jobs failed:\n{errors[-1]}")
         return obs, reward, done, False, self._info(job)
+
+    def _has_no_jobs_left(self) -> bool:
+        if self._budget is not None:
+            return self._budget.is_used_up
+        return self._completed + len(self._jobs) == self.task.horizon
 
     def _job(self, point: Point, fidelity: Array | None) -> Job:
         x, part, now = self.locate(point), self.task.fidelity, self._workers.clock()
@@ -199,8 +225,10 @@ class MultiWorkerBandit(ObjectiveEnv):
         }
         if task.fidelity_dim:
             obs["fidelities"] = self._inputs[:, task.dim :].flatten()
-        if task.budget:
-            obs["time_left"] = np.array([1 - self._workers.now / task.budget])
+        if self._budget is not None:
+            obs |= self._budget.fields()
+        if task.schedule.time_budget:
+            obs["time_left"] = np.array([1 - self._workers.now / self._deadline])
         if task.horizon:
             obs["jobs_left"] = np.array([1 - (self._completed + len(self._jobs)) / task.horizon])
         return obs, reward
@@ -215,7 +243,8 @@ class MultiWorkerBandit(ObjectiveEnv):
             "error": self._error,
         }
         if job.z is not None:
-            info |= {"z": shown(self.problem.fidelities, job.z), "spent": self._spent}
+            spent = self._spent if self._budget is None else min(self._spent, self._budget.spent)
+            info |= {"z": shown(self.problem.fidelities, job.z), "spent": spent}
         # A cheap job's cumulative regret is that of the worst value.
         return info | self.scoreboard.info(job.z is None or self.scoreboard.floor is not None)
 
@@ -227,14 +256,16 @@ class MultiFidelityWorkerBandit(MultiWorkerBandit):
     share of the target's cost.
 
     Action: a point, then a fidelity, in `Box(-1, 1, (d + p,))`. The target fidelity is all ones.
-    Observation: that of `MultiWorkerBandit`, and all workers' `fidelities`, flat.
+    Observation: that of `MultiWorkerBandit`, and all workers' `fidelities`, flat. With a
+    budget, `budget_left` and `queries_left`.
     Reward: the same, of the jobs at the target fidelity.
     Info: the same, and `z`, and `spent` on the completed jobs. The best value and simple regret
     count target jobs only.
     """
 
-    def _fidelity_part(self) -> Fidelity:
-        return self.source.fidelity()
+    def _fidelity_part(self, budget: float | None) -> Fidelity:
+        part = self.source.fidelity()
+        return part if budget is None else with_budget(part, budget, None)
 
 
 def _limit(name: str, value: float | None, most: float) -> float:

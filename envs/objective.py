@@ -1,6 +1,7 @@
 """What the environments that search a `Problem` share."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from banditarium.arrays import LARGEST_VALUE, Action, Array, Info, Observation, Point
 from banditarium.envs.base import BanditEnv, Step
+from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.problems.source import ProblemSource, Scramble
 from banditarium.envs.scoreboard import Outcome, Scoreboard, shown
 from banditarium.tasks import Encoding, Evaluation, Feedback, Task
@@ -36,6 +38,17 @@ class ObjectiveEnv(BanditEnv):
             self.scoreboard.check_ending()
         return result
 
+    def resume(self, earlier: EvaluationLog) -> tuple[Observation, Info, bool]:
+        """Straight after `reset`: take these evaluations for the start of the episode.
+
+        Returns what `reset` does, and whether they have used up the budget.
+        """
+        columns = earlier.values, earlier.at_target, earlier.costs / self.task.cost()
+        for x, *outcome in zip(earlier.xs, *(column.tolist() for column in columns), strict=True):
+            self.scoreboard.record(x, *outcome)
+        self._running = not self._count_earlier(earlier)
+        return *self._opening(), not self._running
+
     def locate(self, point: Point) -> Array:
         """Where the function is evaluated for an agent's point, in the search space's numbers."""
         return self.source.bounds.decode(point if self._scramble is None else self._scramble(point))
@@ -47,6 +60,14 @@ class ObjectiveEnv(BanditEnv):
             self.locate(self.task.query(action).point)
         )
         return self.scoreboard.regret(truth) if abs(truth) <= LARGEST_VALUE else math.inf
+
+    @abstractmethod
+    def _count_earlier(self, earlier: EvaluationLog) -> bool:
+        """Charge these evaluations to the budget, and say whether it is used up."""
+
+    @abstractmethod
+    def _opening(self) -> tuple[Observation, Info]:
+        """The observation and info before the first step."""
 
     def _set_search_task(self, **parts: Any) -> None:
         source = self.source
@@ -99,10 +120,9 @@ class OneValueEncoding(Encoding):
         return [Evaluation(point, value, NO_FIDELITY if fidelity is None else fidelity, failed)]
 
 
-def observe(outcome: Outcome, budget_left: float) -> Observation:
+def observe(outcome: Outcome) -> Observation:
     """The fields that both sequential families show."""
     return {
         "value": np.array([outcome.value]),
         "failed": np.array([outcome.failed], dtype=np.int8),
-        "budget_left": np.array([budget_left]),
     }

@@ -103,7 +103,7 @@ class WorkersScene(ObjectiveScene):
         else:
             key(self.left, {"finished": QUERY, "latest": LATEST, "failed": FAILED})
             states = {"finished": BLUE, "running": GREY, "failed": "black"}
-        self.right.set(xlabel="time", ylabel="worker", xlim=(0, task.budget or 1))
+        self.right.set(xlabel="time", ylabel="worker", xlim=(0, task.schedule.time_budget or 1))
         self.right.set_ylim(task.workers - 0.5, -0.5)
         self.right.locator_params("y", integer=True)
         key(self.right, {label: {"color": colour, "lw": 5} for label, colour in states.items()})
@@ -124,7 +124,7 @@ class WorkersScene(ObjectiveScene):
                 value = self.env.scoreboard.own(after.obs["value"][worker])
                 results.append((begun.info["x"], value, failed, is_cheap))
         now = trace.last.info["time"]
-        if self.env.task.budget is None:
+        if self.env.task.schedule.time_budget is None:
             make_room(self.right, "x", [0, now])
         bars += [(worker, start, now, GREY) for worker, (start, _) in running.items()]
         if bars:

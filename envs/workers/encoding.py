@@ -8,7 +8,7 @@ from gymnasium.spaces import Dict, Discrete, MultiBinary
 
 from banditarium import spaces
 from banditarium.arrays import Action, Array, Indices, Observation
-from banditarium.tasks import Encoding, Evaluation, Queries, Schedule, Task
+from banditarium.tasks import Encoding, Evaluation, Fidelity, Queries, Schedule, Task
 from banditarium.tasks.encoding import no_step_error
 
 
@@ -17,8 +17,8 @@ class WorkerEncoding(Encoding):
     """The observation has a slot for each worker. A step brings back none, one or many results."""
 
     @classmethod
-    def of(cls, schedule: Schedule, dim: int, fidelity_dim: int) -> Self:
-        workers = schedule.workers
+    def of(cls, schedule: Schedule, dim: int, fidelity: Fidelity | None) -> Self:
+        workers, fidelity_dim = schedule.workers, len(fidelity.ranges) if fidelity else 0
         fields = Dict(
             worker=Discrete(workers),
             busy=MultiBinary(workers),
@@ -29,6 +29,8 @@ class WorkerEncoding(Encoding):
         )
         if fidelity_dim:
             fields["fidelities"] = spaces.numbers(workers * fidelity_dim, -1, 1)
+        if fidelity and fidelity.budget:
+            fields["budget_left"], fields["queries_left"] = spaces.fraction(), spaces.fraction()
         if schedule.time_budget:
             fields["time_left"] = spaces.fraction()
         if schedule.horizon:

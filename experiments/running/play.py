@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -31,9 +31,11 @@ from banditarium.experiments.storage.curves import Curves
 from banditarium.tasks import task_of
 from banditarium.tasks.lookup import hides_actions
 
+DENSE = 10_000
+
 
 def play(
-    env: gym.Env[Any, Any] | str, agent: Agent, seed: int | None = None, *, dense: int = 10_000
+    env: gym.Env[Any, Any] | str, agent: Agent, seed: int | None = None, *, dense: int = DENSE
 ) -> Run:
     """Play one episode: the plain Gymnasium loop, with the same numbers.
 
@@ -49,12 +51,19 @@ def play(
     if not isinstance(env, str | gym.Env):
         raise checks.refusal("env", env, "one environment, or its id")
     if isinstance(env, str):
-        with gym.make(env) as made:
+        with closing(gym.make(env)) as made:
             return play(made, agent, seed, dense=dense)
-    seed, recorder = seeding.resolve(seed), SingleRecorder()
-    episode = _Episode(env, agent, range(1), None, recorder)
+    return play_after(None, env, agent, seeding.resolve(seed), checks.integer("dense", dense))
+
+
+def play_after(
+    earlier: EvaluationLog | None, env: gym.Env[Any, Any], agent: Agent, seed: int, dense: int
+) -> Run:
+    """`play`, in a search that goes on from these evaluations and adds its own to them."""
+    recorder = SingleRecorder()
+    episode = _Episode(env, agent, range(1), None, recorder, earlier)
     try:
-        episode.play(seed, seed, checks.integer("dense", dense))
+        episode.play(seed, seed, dense)
     except BaseException as error:
         episode.salvage()
         vars(error)["run"] = episode.as_run(recorder)  # Even if the exception is frozen.
@@ -91,12 +100,14 @@ class _Episode:
         runs: range,
         label: str | None,
         recorder: SingleRecorder | BatchRecorder,
+        earlier: EvaluationLog | None = None,
     ) -> None:
         self._env, self._agent, self._runs, self._label = env, agent, runs, label
         self._recorder, self._started = recorder, time.process_time()
         self._totals: dict[str, Any] = {"total_reward": 0.0}
         self._first_info: Info = {}
         self._scoreboard: Scoreboard | None = None
+        self._evaluations = earlier
         self._recommendation: Action | None = None
         self._best: Any = None
 
@@ -111,8 +122,13 @@ class _Episode:
         with _seeded_globals(agent_seed):
             obs, self._first_info = self._env.reset(seed=seed)
             self._scoreboard = getattr(self._env.unwrapped, "scoreboard", None)
-            if self._scoreboard is not None and self._label is None:  # `compare` keeps none.
-                self._scoreboard.log = EvaluationLog(self._scoreboard.problem)
+            if self._evaluations is not None:
+                obs, self._first_info, is_spent = self._env.unwrapped.resume(self._evaluations)
+                last_step = 0 if is_spent else last_step
+            elif self._scoreboard is not None and self._label is None:  # `compare` keeps none.
+                self._evaluations = EvaluationLog(self._scoreboard.problem)
+            if self._scoreboard is not None:
+                self._scoreboard.log = self._evaluations
             self._task = task = task_of(self._env)
             self._agents_turn(lambda: self._agent.reset(task, agent_seed), 0)
             is_over: Callable[[Any], Any] = np.ndarray.any if task.runs else bool
@@ -150,7 +166,7 @@ class _Episode:
             steps=curves.steps,
             actions=[record[1] for record in recorder],
             curves={name: curve[:, 0] for name, curve in curves.metrics.items()},
-            _log=None if scoreboard is None else scoreboard.log,
+            _log=self._evaluations,
         )
 
     def _record(self, played: Iterator[tuple[int, Action, Any, Any, Any]], dense: int) -> int:

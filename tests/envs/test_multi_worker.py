@@ -222,6 +222,22 @@ def test_a_horizon_counts_jobs_and_waits_for_the_last(synchronous):
     assert bt.play(cut_short, Centre(), seed=0).info["completed"] == 15
 
 
+def test_a_budget_of_cost_is_charged_as_jobs_start():
+    problem = bt.Problem(lambda x, z: x, {"x": (0, 4)}, fidelities={"z": (1, 4)}, cost=lambda z: z)
+    settings = {"problem": problem, "workers": 2, "durations": "constant", "budget": 10}
+    env = gym.make("MultiFidelityWorkerBandit-v0", **settings, render_mode="rgb_array")
+    env.reset(seed=0)
+    steps = [env.step([0, fidelity]) for fidelity in (1, -1, -1, -1)]
+    assert [obs["budget_left"].item() for obs, *_ in steps] == pytest.approx([0.6, 0.5, 0.4, 0.3])
+    assert [(step[4]["spent"], step[2]) for step in steps] == [(0, 0), (1, 0), (2, 0), (7, 1)]
+    assert all(obs in env.observation_space for obs, *_ in steps)
+    assert (env.unwrapped.task.axis, env.render().ndim) == ("spent", 3)
+    with pytest.raises(SettingError, match="horizon=5 has no effect beside a budget"):
+        gym.make("MultiFidelityWorkerBandit-v0", **settings, horizon=5)
+    with pytest.raises(SettingError, match="budget=10 has no effect without fidelities"):
+        make(budget=10)
+
+
 def test_fidelities_on_workers_by_hand():
     problem = bt.Problem(
         lambda x, z: x + z,
