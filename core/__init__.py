@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from banditarium.experiments.reporting.loading import load
     from banditarium.experiments.running.comparison import compare
     from banditarium.experiments.running.entries import suite, sweep
+    from banditarium.experiments.running.optimization import optimize
     from banditarium.experiments.running.play import play
     from banditarium.experiments.running.together import play_together
 
@@ -37,6 +38,7 @@ __all__ = [
     "experiments",
     "kernels",
     "load",
+    "optimize",
     "play",
     "play_together",
     "plot_belief",
@@ -47,10 +49,11 @@ __all__ = [
 
 # Loaded on first use, so that `import banditarium` costs little more than Gymnasium does.
 _LAZY_MODULES = {"agents", "envs", "experiments", "kernels", "wrappers"}
-_LAZY_FUNCTIONS = {
+_LAZY_NAMES = {
     "animate": "experiments.reporting.beliefs",
     "compare": "experiments.running.comparison",
     "load": "experiments.reporting.loading",
+    "optimize": "experiments.running.optimization",
     "play": "experiments.running.play",
     "play_together": "experiments.running.together",
     "plot_belief": "experiments.reporting.beliefs",
@@ -62,8 +65,8 @@ _LAZY_FUNCTIONS = {
 def _load(name: str) -> Any:
     if name in _LAZY_MODULES:
         return import_module(f"{__name__}.{name}")
-    if name in _LAZY_FUNCTIONS:
-        return getattr(import_module(f"{__name__}.{_LAZY_FUNCTIONS[name]}"), name)
+    if name in _LAZY_NAMES:
+        return getattr(import_module(f"{__name__}.{_LAZY_NAMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

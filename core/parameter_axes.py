@@ -39,8 +39,10 @@ def _name_choices(axis: Axis, choice: Choice, is_below: bool) -> None:
 
 
 def _widen_margin(axis: Any, is_below: bool) -> None:
-    """Our pictures have fixed margins, since a layout engine is slow and makes frames jump."""
+    """Our frames have fixed margins, since a layout engine is slow and makes them jump."""
     figure, side = axis.figure, "bottom" if is_below else "left"
+    if figure.figure.get_layout_engine() is not None:
+        return
     box = axis.get_tightbbox().transformed(figure.transFigure.inverted())
     if (lack := GAP - (box.y0 if is_below else box.x0)) > 0:
         figure.subplots_adjust(**{side: getattr(figure.subplotpars, side) + lack})

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from banditarium.arrays import Action, Array, Indices, Info
+from banditarium.errors import TaskError
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
     from banditarium.envs.evaluation_log import EvaluationLog
 
@@ -52,3 +55,17 @@ class Run:
         `cost`, `started_at` and `ended_at`.
         """
         return None if self._log is None else self._log.to_frame()
+
+    def plot(self, kind: str = "best", *, ax: Axes | None = None) -> Figure:
+        """A picture of the search of a `Problem`.
+
+        Args:
+            kind: "best" for the best value against the budget spent; "parameters" for the value
+                against each parameter; or one parameter's name.
+            ax: Where to draw, if there is one panel.
+        """
+        from banditarium.experiments.reporting.run_plots import plot_search  # Loads Matplotlib.
+
+        if self._log is None:
+            raise TaskError("only the search of a Problem has this plot: draw run.curves instead")
+        return plot_search(self._log, kind, ax)
