@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from banditarium.experiments.running.comparison import compare
     from banditarium.experiments.running.entries import suite, sweep
     from banditarium.experiments.running.optimization import optimize
+    from banditarium.experiments.running.optuna_sampler import OptunaSampler as OptunaSampler
     from banditarium.experiments.running.play import play
     from banditarium.experiments.running.together import play_together
+    from banditarium.wrappers.optuna.agent import OptunaAgent as OptunaAgent
 
 __all__ = [
     "Agent",
@@ -50,6 +52,9 @@ __all__ = [
 # Loaded on first use, so that `import banditarium` costs little more than Gymnasium does.
 _LAZY_MODULES = {"agents", "envs", "experiments", "kernels", "wrappers"}
 _LAZY_NAMES = {
+    # These two are left out of __all__, since they need the optuna extra.
+    "OptunaAgent": "wrappers.optuna.agent",
+    "OptunaSampler": "experiments.running.optuna_sampler",
     "animate": "experiments.reporting.beliefs",
     "compare": "experiments.running.comparison",
     "load": "experiments.reporting.loading",

@@ -1,0 +1,27 @@
+"""The sampler as users meet it. Importing this loads Optuna."""
+
+from banditarium.agents import GPEI
+from banditarium.search_agent import SearchAgent
+from banditarium.wrappers.optuna.sampler import AgentSampler
+
+
+class OptunaSampler(AgentSampler):
+    """Let a search agent choose the trials of an Optuna study with one objective.
+
+    The study is the only record, so it may be stopped, loaded again, or shared by many processes.
+    The agent searches all parameters that any trial has had. One that is new is drawn at random.
+
+    Args:
+        agent: A `SearchAgent` that needs no fidelities; `AutoGP()` by default. A copy plays.
+        seed: Processes that share a study may share it too.
+        n_trials: How many trials the whole study will have, for an agent that plans by that.
+    """
+
+    def __init__(
+        self,
+        agent: SearchAgent | None = None,
+        *,
+        seed: int | None = None,
+        n_trials: int | None = None,
+    ) -> None:
+        super().__init__(GPEI() if agent is None else agent, seed, n_trials)

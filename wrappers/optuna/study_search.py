@@ -1,0 +1,105 @@
+"""An agent that follows a study."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from optuna.trial import FrozenTrial, TrialState
+
+from banditarium import spaces
+from banditarium.arrays import LARGEST_VALUE, Array, Point
+from banditarium.search_agent import SearchAgent
+from banditarium.search_space import SearchSpace
+from banditarium.tasks import Encoding, Evaluation, Feedback, Query, Schedule, Task
+from banditarium.untried import untried_query
+from banditarium.wrappers.optuna.distributions import is_within, to_range
+from banditarium.wrappers.optuna.trials import (
+    Space,
+    final_value,
+    given_numbers,
+    is_running,
+    numbers_asked_for,
+)
+
+RESOLUTION = 1e-7  # Actions are float32, so agents cannot tell nearer coordinates apart.
+
+
+def study_task(space: Space, minimize: bool, horizon: int | None) -> Task:
+    return Task(
+        family="study's",
+        encoding=Encoding(spaces.box_actions(len(space)), Discrete(1)),
+        bounds=SearchSpace("parameters", {name: to_range(space[name]) for name in space}),
+        schedule=Schedule(horizon=horizon, delayed=True),
+        feedback=Feedback(negated=minimize),
+    )
+
+
+class StudySearch:
+    """A copy of an agent on one search space. All that it knows is in the study too."""
+
+    def __init__(
+        self, agent: SearchAgent, space: Space, minimize: bool, horizon: int | None, seed: int
+    ) -> None:
+        task = study_task(space, minimize, horizon)
+        assert task.bounds is not None
+        self._space, self._bounds, self._sign = space, task.bounds, -1.0 if minimize else 1.0
+        self._agent = copy.deepcopy(agent)
+        self._agent.reset(task, seed)
+        self._read: set[int] = set()
+        self._tried = np.empty((0, len(space)))  # NaN where a trial did without the parameter.
+
+    def suggest(self, others: Sequence[FrozenTrial]) -> dict[str, float]:
+        """The numbers of a point that none of these trials has, while there is one."""
+        for trial in others:
+            if trial.state.is_finished() and trial.number not in self._read:
+                self._learn(trial, others)
+                self._read.add(trial.number)
+        pending = self._running_points(others)
+        tried = np.vstack([self._tried, *pending])
+        query = untried_query(
+            self._agent, list(map(Query, pending)), lambda query: _is_among(query.point, tried)
+        )
+        return dict(zip(self._space, self._bounds.decode(query.point).tolist(), strict=True))
+
+    def is_taken(self, numbers: dict[str, float], others: Sequence[FrozenTrial]) -> bool:
+        """Whether a trial that was running or unborn at the last `suggest` is at this point."""
+        unread = [self._point_of(trial) for trial in others if trial.number not in self._read]
+        points = np.array([point for point in unread if point is not None])
+        return len(points) > 0 and _is_among(self._encode(list(numbers.values())), points)
+
+    def _learn(self, trial: FrozenTrial, trials: Sequence[FrozenTrial]) -> None:
+        if (point := self._point_of(trial)) is None:
+            return
+        value = self._sign * final_value(trial, trials, self._sign)
+        self._agent.observe(Evaluation(point, value, failed=not abs(value) <= LARGEST_VALUE))
+        # A trial that ended early may have had more parameters to ask for.
+        is_whole = trial.state == TrialState.COMPLETE
+        used = [not is_whole or name in trial.params for name in self._space]
+        self._tried = np.vstack(
+            [self._tried, np.where(used, point, np.nan) if any(used) else point]
+        )
+
+    def _running_points(self, trials: Sequence[FrozenTrial]) -> list[Point]:
+        points = map(self._point_of, filter(is_running, trials))
+        return [point for point in points if point is not None]
+
+    def _point_of(self, trial: FrozenTrial) -> Point | None:
+        """None for a trial that has no parameters yet, or lies outside the space."""
+        space, given = self._space, given_numbers(trial, self._space)
+        numbers = numbers_asked_for(trial, space)
+        if not numbers or not all(is_within(space[name], given[name]) for name in given):
+            return None
+        if len(numbers) < len(space):
+            # Nobody suggested the others, and they made no difference. Spread out, they show that.
+            anywhere = np.random.default_rng(trial.number).uniform(-1, 1, len(space))
+            numbers = dict(zip(space, self._bounds.decode(anywhere), strict=True)) | numbers
+        return self._encode([numbers[name] for name in space])
+
+    def _encode(self, numbers: list[float]) -> Point:
+        return self._bounds.snap(self._bounds.encode(np.array(numbers, float)))
+
+
+def _is_among(point: Point, others: Array) -> bool:
+    differs = abs(others - point) > RESOLUTION
+    return not differs.any(axis=1).all()
