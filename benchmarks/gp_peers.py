@@ -6,8 +6,9 @@ import timing  # isort: skip
 
 import gymnasium as gym
 import numpy as np
-from gp_rivals import BayesOpt, BoTorchTS, BoTorchUCB, Optuna
+from gp_rivals import INITIAL_POINTS, BayesOpt, BoTorchTS, BoTorchUCB
 from held_out import HELD_OUT
+from optuna.samplers import GPSampler
 
 import banditarium as bt
 
@@ -19,7 +20,7 @@ TABLE = {
 # Each agent with its number of runs. The slow ones get fewer.
 OURS = [(bt.agents.GPUCB(), 100), (bt.agents.GPTS(), 100), (bt.agents.RandomAgent(), 100)]
 PEERS = {
-    "optuna": [(Optuna(), 20)],
+    "optuna": [(bt.OptunaAgent(GPSampler, n_startup_trials=INITIAL_POINTS), 20)],
     "botorch": [(BoTorchUCB(), 6), (BoTorchTS(), 6)],
     "bayes-opt": [(BayesOpt(), 6)],
 }

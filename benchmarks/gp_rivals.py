@@ -9,24 +9,6 @@ import banditarium as bt
 INITIAL_POINTS = 10
 
 
-class Optuna(bt.Agent):
-    def setup(self):
-        import optuna
-
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        warnings.filterwarnings("ignore", module="optuna")
-        seed = int(self.rng.integers(2**31))
-        sampler = optuna.samplers.GPSampler(seed=seed, n_startup_trials=INITIAL_POINTS)
-        self.study = optuna.create_study(direction="maximize", sampler=sampler)
-
-    def act(self, obs):
-        self.trial = self.study.ask()
-        return [self.trial.suggest_float(f"x{axis}", -1, 1) for axis in range(self.task.dim)]
-
-    def update(self, action, reward, next_obs):
-        self.study.tell(self.trial, reward)
-
-
 class BoTorchUCB(bt.Agent):
     """Refitted at each step, with our beta."""
 

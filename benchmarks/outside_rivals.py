@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 from greenlet import greenlet
+from optuna.samplers import GPSampler, TPESampler
 
 import banditarium as bt
 
@@ -54,44 +55,15 @@ class LqCMAES(Minimiser):
         cma.fmin_lq_surr2(loss, start, 0.4, options)  # A step of 2 on [-5, 5], as its authors use.
 
 
-class OptunaGP(bt.SearchAgent):
-    """Optuna gets a category as a category, and an ordered choice as an integer."""
-
+class OptunaGP(bt.OptunaAgent):
     name = "Optuna's GP"
 
-    def sampler(self, samplers, seed):
-        return samplers.GPSampler(seed=seed)
-
-    def setup(self):
-        import optuna
-
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        with warnings.catch_warnings(action="ignore"):
-            sampler = self.sampler(optuna.samplers, int(self.rng.integers(2**31)))
-        self.study = optuna.create_study(direction="maximize", sampler=sampler)
-
-    def suggest(self, pending):
-        self.trial = self.study.ask()
-        with warnings.catch_warnings(action="ignore"):
-            return bt.Query([self._coordinate(*pair) for pair in enumerate(self.task.bounds)])
-
-    def observe(self, result):
-        self.study.tell(self.trial, result.value)
-
-    def _coordinate(self, axis, entry):
-        name = f"x{axis}"
-        if not isinstance(entry, bt.Choice):
-            return self.trial.suggest_float(name, -1, 1)
-        count = len(entry.options)
-        if entry.ordered:
-            index = self.trial.suggest_int(name, 0, count - 1)
-        else:
-            index = self.trial.suggest_categorical(name, range(count))
-        return (2 * index + 1) / count - 1
+    def __init__(self):
+        super().__init__(GPSampler)
 
 
-class OptunaTPE(OptunaGP):
+class OptunaTPE(bt.OptunaAgent):
     name = "Optuna's TPE"
 
-    def sampler(self, samplers, seed):
-        return samplers.TPESampler(seed=seed, multivariate=True)
+    def __init__(self):
+        super().__init__(TPESampler, multivariate=True)
