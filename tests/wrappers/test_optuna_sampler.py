@@ -167,6 +167,14 @@ def test_parameters_that_only_some_trials_have_are_searched_too():
     assert len(set(points(study))) == 50
 
 
+def test_a_coordinate_that_a_trial_ignored_or_clipped_is_told_as_suggested():
+    study = new_study(Spy(0.9))
+    study.optimize(lambda trial: trial.suggest_int("x", 0, 9) + trial.suggest_int("y", 0, 9), 1)
+    study.optimize(lambda trial: trial.suggest_int("x", 0, 4), 1)
+    study.ask().suggest_int("x", 0, 9)
+    assert (study.trials[1].params, Spy.playing.results[1]) == ({"x": 4}, ({"x": 9, "y": 9}, -4))
+
+
 def test_a_range_that_depends_on_another_parameter():
     def objective(trial):
         total = trial.suggest_int("total", 2, 60)
