@@ -15,6 +15,7 @@ class OptunaSampler(AgentSampler):
         agent: A `SearchAgent` that needs no fidelities; `AutoGP()` by default. A copy plays.
         seed: Processes that share a study may share it too.
         n_trials: How many trials the whole study will have, for an agent that plans by that.
+        noisy: Let the agent repeat a finished trial's point, which is how it measures noise.
     """
 
     def __init__(
@@ -23,5 +24,6 @@ class OptunaSampler(AgentSampler):
         *,
         seed: int | None = None,
         n_trials: int | None = None,
+        noisy: bool = False,
     ) -> None:
-        super().__init__(GPEI() if agent is None else agent, seed, n_trials)
+        super().__init__(GPEI() if agent is None else agent, seed, n_trials, noisy)

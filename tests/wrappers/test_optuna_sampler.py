@@ -139,6 +139,14 @@ def test_no_point_comes_twice_until_all_have_been_tried(agent, n_jobs):
     assert [trial.state for trial in study.trials] == [TrialState.COMPLETE] * 18
 
 
+def test_with_noise_a_finished_point_may_come_again_but_not_a_running_one():
+    study = optuna.create_study(sampler=bt.OptunaSampler(Spy(), seed=0, noisy=True))
+    study.optimize(grid, n_trials=3)
+    for trial in (study.ask(), study.ask()):
+        grid(trial)
+    assert [trial.params == {"a": 2, "b": 2} for trial in study.trials[1:]] == [1, 1, 1, 0]
+
+
 def test_a_point_claimed_while_the_agent_thinks_is_given_up():
     class Overtaken(Spy):
         def suggest(self, pending):

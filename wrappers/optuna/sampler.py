@@ -25,12 +25,15 @@ LONGEST_PAUSE = 0.2  # Seconds: several of a database's writes, so that one proc
 class AgentSampler(BaseSampler):
     """The work of `OptunaSampler`, which adds the default agent that no wrapper may import."""
 
-    def __init__(self, agent: SearchAgent, seed: int | None, n_trials: int | None) -> None:
+    def __init__(
+        self, agent: SearchAgent, seed: int | None, n_trials: int | None, noisy: bool
+    ) -> None:
         if not isinstance(agent, SearchAgent):
             raise checks.refusal("agent", agent, "an instance of a subclass of SearchAgent")
         self.n_trials = None if n_trials is None else checks.integer("n_trials", n_trials)
         check_plays(agent, study_task({"x": FloatDistribution(0, 1)}, True, self.n_trials))
         self.agent = cast(SearchAgent, as_new(agent))
+        self.noisy = checks.flag("noisy", noisy)
         self.seed = seeding.resolve(seed)
         self._forget()
 
@@ -83,7 +86,7 @@ class AgentSampler(BaseSampler):
         """Write, then look: of two processes that choose one point, at least one sees the other."""
         pauses = seeding.stream(self.seed, "pauses", trial.number)
         while True:
-            numbers = search.suggest(others)
+            numbers = search.suggest(others, may_repeat=self.noisy)
             study._storage.set_trial_system_attr(trial._trial_id, CLAIM, numbers)
             is_last_resort = search.is_taken(numbers, others)  # The space is used up.
             if is_last_resort or not search.is_taken(numbers, _other_trials(study, trial)):

@@ -49,14 +49,14 @@ class StudySearch:
         self._read: set[int] = set()
         self._tried = np.empty((0, len(space)))  # NaN where a trial did without the parameter.
 
-    def suggest(self, others: Sequence[FrozenTrial]) -> dict[str, float]:
-        """The numbers of a point that none of these trials has, while there is one."""
+    def suggest(self, others: Sequence[FrozenTrial], may_repeat: bool) -> dict[str, float]:
+        """A point, as numbers: if possible none that is running or, unless allowed, finished."""
         for trial in others:
             if trial.state.is_finished() and trial.number not in self._read:
                 self._learn(trial, others)
                 self._read.add(trial.number)
         pending = self._running_points(others)
-        tried = np.vstack([self._tried, *pending])
+        tried = np.vstack([self._tried[: 0 if may_repeat else None], *pending])
         query = untried_query(
             self._agent, list(map(Query, pending)), lambda query: _is_among(query.point, tried)
         )
