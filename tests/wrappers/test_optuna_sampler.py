@@ -221,7 +221,7 @@ def test_a_loaded_study_goes_on_without_a_new_design(tmp_path):
 
     storage = optuna.storages.RDBStorage(f"sqlite:///{tmp_path}/study.db")
     for trials in (4, 4, 4, 4):  # The same seed each time, as in a script that is run again.
-        study = new_study(storage=storage, study_name="bowl", load_if_exists=True)
+        study = new_study(bt.agents.GPEI(), storage=storage, study_name="bowl", load_if_exists=True)
         study.optimize(bowl, n_trials=trials)
     assert len(set(points(study))) == 16
     assert min(trial.value for trial in study.trials[12:]) < 0.1  # By chance, once in 80.
