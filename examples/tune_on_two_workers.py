@@ -70,7 +70,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
 
     problem = tuning_problem(options.cifar)
-    agents = [bt.agents.ASHA(), bt.agents.BOCA(), bt.agents.RandomAgent()]
+    agents = [bt.agents.AutoGP(), bt.agents.ASHA(), bt.agents.RandomAgent()]
     for agent in agents[: 1 if QUICK else None]:
         run = bt.optimize(problem, options.evaluations, agent=agent, workers=2, seed=options.seed)
         print(f"{agent!r}: {len(run.evaluations)} fits for the price of {options.evaluations}")

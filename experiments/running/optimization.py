@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from banditarium import checks, pools, seeding
 from banditarium.agent import Agent, check_plays
-from banditarium.agents import GPEI
+from banditarium.agents import AutoGP
 from banditarium.envs.base import MAX_HORIZON
 from banditarium.envs.cost_budget import affords
 from banditarium.envs.evaluation_log import EvaluationLog
@@ -55,7 +55,7 @@ def optimize(
     """
     if not isinstance(problem, Problem):
         raise checks.refusal("problem", problem, "a banditarium.Problem(function, bounds)")
-    agent, kind = GPEI() if agent is None else agent, Agent if history is None else SearchAgent
+    agent, kind = AutoGP() if agent is None else agent, Agent if history is None else SearchAgent
     if not isinstance(agent, kind):
         raise checks.refusal("agent", agent, f"an instance of a subclass of {kind.__name__}")
     evaluations = checks.integer("evaluations", evaluations, high=MAX_HORIZON)

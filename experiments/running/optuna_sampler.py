@@ -1,6 +1,6 @@
 """The sampler as users meet it. Importing this loads Optuna."""
 
-from banditarium.agents import GPEI
+from banditarium.agents import AutoGP
 from banditarium.search_agent import SearchAgent
 from banditarium.wrappers.optuna.sampler import AgentSampler
 
@@ -26,4 +26,4 @@ class OptunaSampler(AgentSampler):
         n_trials: int | None = None,
         noisy: bool = False,
     ) -> None:
-        super().__init__(GPEI() if agent is None else agent, seed, n_trials, noisy)
+        super().__init__(AutoGP() if agent is None else agent, seed, n_trials, noisy)

@@ -13,5 +13,5 @@ class TestOptunaSampler(
     @pytest.fixture(params=["default", "a design of one"])
     def sampler(self, request):
         """Most cases end before the default design does, and so would never reach the model."""
-        agent = None if request.param == "default" else bt.agents.GPEI(initial_points=1)
+        agent = None if request.param == "default" else bt.agents.AutoGP(initial_points=1)
         return lambda: bt.OptunaSampler(agent, seed=0)

@@ -171,7 +171,7 @@ def test_parameters_that_only_some_trials_have_are_searched_too():
 
     study = new_study()
     study.optimize(objective, n_trials=50)
-    assert study.best_value < 0.5  # Better than any tree.
+    assert study.best_value < 0.005  # By chance, once in 30 such studies.
     assert len(set(points(study))) == 50
 
 
