@@ -30,7 +30,8 @@ class Untried:
 
 def is_among(points: Array, others: Array) -> NDArray[np.bool_]:
     distances: Array = cdist(points, others, "sqeuclidean").min(axis=1, initial=np.inf)
-    return np.less(distances, RESOLUTION**2 * points.shape[1])
+    is_near: NDArray[np.bool_] = distances < RESOLUTION**2 * points.shape[1]
+    return is_near
 
 
 def emptiest(bounds: SearchSpace, data: Sifted, pending: Array, rng: np.random.Generator) -> Point:

@@ -1,4 +1,4 @@
-"""Objectives as real ones are: diverging, steep, penalised, flaky, discrete, and run in parallel."""
+"""Objectives as real ones are: diverging, steep, penalised, flaky, discrete, or parallel."""
 
 import gymnasium as gym
 import numpy as np
