@@ -1,4 +1,4 @@
-"""GP-UCB and GP-TS beside other libraries: CPU time and simple regret after 100 evaluations."""
+"""Our GP agents beside other libraries: CPU time and simple regret after 100 evaluations."""
 
 import argparse
 
@@ -18,7 +18,8 @@ TABLE = {
     "hartmann6": ("hartmann6", 0.1),
 }
 # Each agent with its number of runs. The slow ones get fewer.
-OURS = [(bt.agents.GPUCB(), 100), (bt.agents.GPTS(), 100), (bt.agents.RandomAgent(), 100)]
+OURS = [(agent(), 100) for agent in (bt.agents.GPUCB, bt.agents.GPTS, bt.agents.AutoGP)]
+OURS += [(bt.agents.RandomAgent(), 100)]
 PEERS = {
     "optuna": [(bt.OptunaAgent(GPSampler, n_startup_trials=INITIAL_POINTS), 20)],
     "botorch": [(BoTorchUCB(), 6), (BoTorchTS(), 6)],

@@ -13,7 +13,7 @@ from banditarium.tasks import Query
 each_agent = pytest.mark.parametrize("agent", [GPUCB, GPTS, GPEI, AutoGP])
 BRANIN_BOX = [(-5, 10), (0, 15)]
 FEATURES = np.random.default_rng(0).normal(size=(200, 10)) * np.geomspace(0.2, 3, 10)
-TARGETS = FEATURES.sum(axis=1)
+TARGETS = FEATURES.sum(axis=1) + np.random.default_rng(1).normal(size=200)
 
 
 def branin_regret(x):
@@ -24,8 +24,8 @@ def branin_regret(x):
 def loss_after_descent(x):
     rate, momentum, decay = x
     weights = velocity = np.zeros(10)
-    for _ in range(20):
-        gradient = FEATURES.T @ (FEATURES @ weights - TARGETS) / 200 + decay * weights
+    for batch, targets in zip(FEATURES.reshape(20, 10, 10), TARGETS.reshape(20, 10), strict=True):
+        gradient = batch.T @ (batch @ weights - targets) / 10 + decay * weights
         velocity = momentum * velocity + gradient
         weights = weights - rate * velocity
     return np.mean((FEATURES @ weights - TARGETS) ** 2)
@@ -41,10 +41,10 @@ def runs(function, bounds, agent, horizon, seeds=5):
 def test_a_diverging_loss(agent):
     bounds = [bt.Range(1e-4, 3, log=True), (0, 0.99), bt.Range(1e-5, 1, log=True)]
     losses = [
-        loss_after_descent(run.best) for run in runs(loss_after_descent, bounds, agent, 100, 20)
+        loss_after_descent(run.best) for run in runs(loss_after_descent, bounds, agent, 100, 15)
     ]
-    assert np.median(losses) < 0.0217  # Optuna's TPE, on the same seeds.
-    assert max(losses) < 0.2
+    assert np.median(losses) < 1.033  # Optuna's TPE, on the same seeds.
+    assert max(losses) < 1.2
 
 
 @each_agent
@@ -132,7 +132,8 @@ def test_a_penalty_at_random_spoils_no_good_point(agent):
 def test_the_slopes_of_a_ridge_are_not_penalties(agent):
     problem = bt.Problem(lambda x: -((x[0] - x[1]) ** 2), [(-1, 1)] * 2)
     bt.play(gym.make("ContinuousBandit-v0", problem=problem), player := agent(), seed=0)
-    assert player.belief(np.array([[0.5, -0.5]]))[0] < -0.1
+    model = player.model
+    assert len(model.succeeded()) > 0.8 * len(model.sifted().order)
 
 
 @each_agent

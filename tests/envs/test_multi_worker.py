@@ -119,7 +119,7 @@ def test_hallucinating_spreads_a_batch_out():
         np.median(
             [np.std(bt.play(env, agent, seed).actions[10:], axis=0).sum() for seed in range(5)]
         )
-        for agent in (bt.agents.GPUCB(), GPBUCB())
+        for agent in (bt.agents.GPUCB(hallucinate=False), GPBUCB())
     ]
     assert spreads[1] > 3 * spreads[0]
 
