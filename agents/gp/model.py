@@ -90,6 +90,11 @@ class GaussianProcess:
         self.count = self._next_fit = self._choice = 0
         return self
 
+    def relearn(self, kernel: Kernel) -> None:
+        """Keep the data, and fit another kind of kernel to them from now on."""
+        self._learner = Learner(kernel, self._learn_kernel, self._noise, self._mean)
+        self._posterior, self._next_fit = None, 0
+
     def fit(self, points: ArrayLike, values: ArrayLike) -> Self:
         """Replace the data. Points are rows; a flat array is points in one dimension."""
         inputs = _as_rows(points)

@@ -62,6 +62,9 @@ class AutoGP(GPEI):
 
     @one_thread
     def suggest(self, pending: Sequence[Query]) -> Query:
+        if self._can_cover and self._is_drowned:  # Noise hides ripples, and would pass for them.
+            self._can_cover = False
+            self.model.relearn(self._kernel_to_learn(self.task.dim))
         if self._ascent and self.model.count >= self._design_size and not self._is_drowned:
             data, running = self.model.sifted(), self._stacked(pending).points
             if data.successes >= FEWEST_ORDINARY:
