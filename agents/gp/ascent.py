@@ -65,7 +65,7 @@ class Ascent:
         if self._should_repeat(data, posterior.prior.noise * model.unit):
             self._repeats, self.promise = self._repeats + 1, math.inf
             return self._centre
-        tried = np.concatenate([data.rows.points, data.accidents, pending])
+        tried = data.tried(pending)
         boldness = FINAL_BOLDNESS if is_final else BOLDNESS
         score: Acquisition = LogExpectedImprovement.over_best(posterior, pending, boldness)
         if self._bounds.rounds:

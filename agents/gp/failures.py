@@ -35,6 +35,10 @@ class Sifted(NamedTuple):
     def has_failures(self) -> bool:
         return self.successes < len(self.order)
 
+    def tried(self, pending: Array) -> Array:
+        """The points of the rows, of the accidents, and then those still running."""
+        return np.concatenate([self.rows.points, self.accidents, pending])
+
     def is_penalty(self, value: float) -> bool:
         values = self.rows.values[: self.successes]
         if len(values) < FEWEST_ORDINARY:

@@ -37,7 +37,7 @@ def is_among(points: Array, others: Array) -> NDArray[np.bool_]:
 def emptiest(bounds: SearchSpace, data: Sifted, pending: Array, rng: np.random.Generator) -> Point:
     """Of some random points, the farthest from all that were tried, and not by a failure."""
     candidates = bounds.snap(rng.uniform(-1, 1, (CANDIDATES, len(bounds))))
-    distances = cdist(candidates, np.concatenate([data.rows.points, data.accidents, pending]))
+    distances = cdist(candidates, data.tried(pending))
     nearest = distances.argmin(axis=1)
     is_failing = (data.successes <= nearest) & (nearest < len(data.order))
     point: Point = candidates[(distances.min(axis=1) * np.where(is_failing, 1e-3, 1.0)).argmax()]

@@ -39,11 +39,11 @@ class GPEI(GPAgent):
         query, bounds = super().suggest(pending), self.task.bounds
         if bounds is None or self.model.count < self._design_size:
             return query
-        running = self._stacked(pending).points
-        if not is_among(query.point[None], self._tried(running))[0] or self._expects_noise:
+        data, running = self.model.sifted(), self._stacked(pending).points
+        if not is_among(query.point[None], data.tried(running))[0] or self._expects_noise:
             return query
         # The model expects nothing of any new point, so it can only be corrected where it is blind.
-        return Query(emptiest(bounds, self.model.sifted(), running, self.rng))
+        return Query(emptiest(bounds, data, running, self.rng))
 
     def acquisition(self, posterior: Posterior, pending: Array) -> Acquisition:
         improvement = LogExpectedImprovement.over_best(posterior, pending)
@@ -66,15 +66,11 @@ class GPEI(GPAgent):
         bounds = self.task.bounds
         if bounds is None or not bounds.rounds or self._stated_noise:
             return acquisition
-        tried = self._tried(pending)
+        tried = self.model.sifted().tried(pending)
         share = len(tried) / math.prod(value_counts(bounds))
         if share >= 1 or (share > CROWDED and self._expects_noise):
             return acquisition
         return Untried(acquisition, tried)
-
-    def _tried(self, pending: Array) -> Array:
-        data = self.model.sifted()
-        return np.concatenate([data.rows.points, data.accidents, pending])
 
     @property
     def _stated_noise(self) -> float | None:

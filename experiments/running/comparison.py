@@ -1,7 +1,6 @@
 """Several agents on several environments, run after run."""
 
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from functools import cache, partial
@@ -20,6 +19,7 @@ from banditarium.experiments.running.entries import (
     env_entries,
 )
 from banditarium.experiments.running.jobs import JobResult, Pairing, batch_size
+from banditarium.experiments.running.progress import is_shown
 from banditarium.experiments.running.scheduler import Scheduler
 from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
@@ -32,7 +32,6 @@ from banditarium.experiments.storage.settings import (
     env_recipe,
 )
 from banditarium.labels import brief
-from banditarium.notebook import is_notebook
 from banditarium.tasks import task_of
 
 MAX_RUNS = 10**6  # The error of a mean is then a thousandth of one run's spread.
@@ -117,8 +116,6 @@ def compare(
 def _bar(progress: bool | None, total: int, left: int, title: str | None = None) -> "tqdm[Any]":
     """One with a title shows at once, as a batch may be long, and then makes way for the next."""
     delay, leave = 0 if progress or title else BAR_DELAY, progress or not title
-    if progress is None:  # tqdm's own test would leave out notebooks, which are no terminal.
-        progress = is_notebook() or (sys.stderr is not None and sys.stderr.isatty())
     return tqdm(
         desc=title,
         total=total,
@@ -126,7 +123,7 @@ def _bar(progress: bool | None, total: int, left: int, title: str | None = None)
         unit="run",
         delay=delay,
         leave=leave,
-        disable=not progress,
+        disable=not is_shown(progress if progress is None else bool(progress)),
     )
 
 
