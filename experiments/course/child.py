@@ -20,8 +20,9 @@ from banditarium import pools
 from banditarium.agent import Agent
 from banditarium.arrays import Action
 from banditarium.errors import ActionError
-from banditarium.experiments.course.failure import Failure
-from banditarium.experiments.course.lockstep import Team
+from banditarium.experiments.course.actions import as_json
+from banditarium.experiments.course.failure import Failure, illegal_action
+from banditarium.experiments.course.team import Team
 
 
 class LoadedSubmission:
@@ -63,6 +64,9 @@ class LoadedSubmission:
     def advance(self, *arguments: Any) -> list[Action]:
         return self._team.advance(*arguments)
 
+    def recommend(self) -> list[Action]:
+        return self._team.recommend()
+
 
 def serve(grader: int) -> None:
     """Talk over what were standard input and output, which the student's code must not reach."""
@@ -73,7 +77,7 @@ def serve(grader: int) -> None:
     submission, printed = LoadedSubmission(), sys.stdout
     reply: Any = None  # The first says that the process is ready.
     while True:
-        replies.write(json.dumps(reply).encode() + b"\n")
+        replies.write(json.dumps(reply, default=as_json).encode() + b"\n")
         replies.flush()
         if not requests.peek(1):
             return
@@ -102,11 +106,8 @@ def _explained(error: BaseException, folder: Path) -> Failure:
         case MemoryError():
             problem, advice = "it asked for more memory than there is", "Check the array's shape."
         case ActionError():
-            problem = f"illegal action: {error}"
-            advice = (
-                "`act` must return an arm's index, an integer from 0 to n_arms - 1, or on a box "
-                "an array within [-1, 1], which `self.task.action(point)` makes."
-            )
+            failure = illegal_action(error)
+            problem, advice = failure.problem, failure.advice
         case NotImplementedError():
             problem, advice = "it is not written yet", "Replace this `raise` with your code."
         case ModuleNotFoundError() | FileNotFoundError():

@@ -20,6 +20,14 @@ class Failure(Exception):
         self.step = 0
 
 
+def illegal_action(error: Exception) -> Failure:
+    return Failure(
+        f"illegal action: {error}",
+        "`act` must return a member of `self.task.action_space`: an arm's index, from 0 to "
+        "n_arms - 1, or on a box an array within [-1, 1], which `self.task.action(point)` makes.",
+    )
+
+
 def printable(text: str) -> str:
     """Students' text reaches the instructor's terminal, which would obey control characters."""
     return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)

@@ -3,16 +3,22 @@
 import io
 import json
 import math
+import os
 import re
+import shlex
+import shutil
 import sys
+import tempfile
 import zipfile
 from collections.abc import Iterator
+from contextlib import chdir
 from importlib import import_module, metadata, resources
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Template
 
+from banditarium.errors import DataError
 from banditarium.experiments.course.grader import Grade
 from banditarium.experiments.course.rubric import Rubric, read_rubric
 from banditarium.experiments.course.watchdog import CLOCK_FACTOR
@@ -50,7 +56,11 @@ def results_json(grade: Grade) -> str:
     if grade.rubric.visibility == "visible":
         results["output"] = f"{grade.verdict}\n{grade.note}".strip()
         results["leaderboard"] = [{"name": "Score", "value": grade.score}] + [
-            {"name": mark.part.name, "value": round(mark.regret, 4), "order": "asc"}
+            {
+                "name": mark.part.name,
+                "value": round(mark.regret, 4),
+                "order": "desc" if mark.part.is_maximised() else "asc",
+            }
             for mark in grade.marks
             if mark.regret is not None
         ]
@@ -65,7 +75,9 @@ def longest_minutes(rubric: Rubric) -> int:
 
 def autograder_zip(rubric_file: Path, seed: int) -> bytes:
     """It carries this very copy of the package, and pins its requirements to the versions here."""
-    requirements = [*_pinned_requirements(), *read_rubric(rubric_file).requirements]
+    rubric = read_rubric(rubric_file)
+    requirements = [*_pinned_requirements(), *rubric.requirements]
+    course, rubric_name = _course_files(rubric_file, rubric)
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -73,13 +85,32 @@ def autograder_zip(rubric_file: Path, seed: int) -> bytes:
             script = Template((SCRIPTS / f"{name}.jinja").read_text(), keep_trailing_newline=True)
             entry = zipfile.ZipInfo(name)
             entry.create_system, entry.external_attr = 3, 0o100755 << 16  # Unix, and executable.
-            archive.writestr(entry, script.render(python=python))
-        archive.writestr("rubric.toml", rubric_file.read_bytes())
+            archive.writestr(entry, script.render(python=python, rubric=shlex.quote(rubric_name)))
         archive.writestr("secret-seed.txt", f"{seed}\n")
         archive.writestr("requirements.txt", "\n".join(requirements) + "\n")
-        for name, file in sorted(dict(_package_files()).items()):
+        for name, file in sorted((dict(_package_files()) | course).items()):
             archive.writestr(name, file.read_bytes())
     return content.getvalue()
+
+
+def _course_files(rubric_file: Path, rubric: Rubric) -> tuple[dict[str, Path], str]:
+    """The rubric and the instructor's files, placed as they are here, and the rubric's place."""
+    rubric_file, own = rubric_file.parent.resolve() / rubric_file.name, rubric.own_files()
+    root = os.path.commonpath([file.parent for file in (rubric_file, *own)])
+    places = {file: f"course/{file.relative_to(root).as_posix()}" for file in (rubric_file, *own)}
+    with tempfile.TemporaryDirectory() as folder:
+        for file, place in places.items():
+            Path(folder, place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, Path(folder, place))
+        try:
+            with chdir(Path(folder, places[rubric_file]).parent):
+                read_rubric(rubric_file.name)
+        except DataError as error:
+            raise DataError(
+                f"the rubric does not load from the files that the zip would hold. Name its data "
+                f"under `files`, and open them from the rubric's or the script's folder. {error}"
+            ) from None
+    return {place: file for file, place in places.items()}, places[rubric_file]
 
 
 def _pinned_requirements() -> list[str]:
@@ -91,6 +122,6 @@ def _pinned_requirements() -> list[str]:
 def _package_files() -> Iterator[tuple[str, Path]]:
     for package in [PACKAGE, *(f"{PACKAGE}.{name}" for name in SUBPACKAGES)]:
         (folder,) = import_module(package).__path__
-        for file in Path(folder).rglob("*"):
-            if file.is_file() and "__pycache__" not in file.parts:
+        for parent, _, names in os.walk(folder, followlinks=True):  # Some installers link files.
+            for file in (Path(parent, name) for name in names if "__pycache__" not in parent):
                 yield Path(*package.split("."), file.relative_to(folder)).as_posix(), file

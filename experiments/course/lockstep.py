@@ -2,115 +2,130 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from banditarium import seeding, spaces
-from banditarium.agent import Agent
-from banditarium.arrays import Action, Array, Observation
-from banditarium.experiments.course.failure import Failure
+from banditarium import seeding
+from banditarium.arrays import Action, Array, Info
+from banditarium.errors import ActionError
+from banditarium.experiments.course.failure import Failure, illegal_action
+from banditarium.experiments.course.team import Players
 from banditarium.experiments.episode import steps
-from banditarium.tasks import Task, task_of
-
-if TYPE_CHECKING:  # A submission's process would start a third slower with pydantic.
-    from banditarium.experiments.course.rubric import Part
+from banditarium.experiments.running.recording import numbers_of, reprice_failures
+from banditarium.tasks import task_of
 
 RUNS_AT_ONCE = 100  # Bounds the memory that a part takes, however many runs it has.
+NUMBERS_AT_ONCE = 10**8  # With many arms there are fewer: each agent may keep a covariance.
+RECOMMENDATION = "recommendation_regret"
 
 
-class Players(Protocol):
-    """One agent for each run. Both methods return an action for each run that is not over."""
+class Runs(Protocol):
+    """What is played."""
 
-    def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]: ...
-
-    def advance(self, results: list[tuple[Observation, float, bool]]) -> list[Action]: ...
-
-
-class Team:
-    """`Players` in this process. Its actions are plain numbers and lists, which JSON can carry."""
-
-    def __init__(self, make_agent: Callable[[], Agent]) -> None:
-        self._make_agent = make_agent
-
-    def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]:
-        self._task = tasks[0]
-        self._agents = [self._make_agent() for _ in runs]
-        for run, agent, task in zip(runs, self._agents, tasks, strict=True):
-            agent.reset(task, run)  # Not derived from the secret seed, so it cannot give it away.
-        return self._act(seen)
-
-    def advance(self, results: list[tuple[Observation, float, bool]]) -> list[Action]:
-        playing, seen = [], []
-        for agent, action, result in zip(self._agents, self._actions, results, strict=True):
-            obs, reward, is_over = result
-            agent.update(action, reward, obs)
-            if not is_over:
-                playing.append(agent)
-                seen.append(obs)
-        self._agents = playing
-        return self._act(seen)
-
-    def _act(self, seen: list[Observation]) -> list[Action]:
-        self._actions = [agent.act(obs) for agent, obs in zip(self._agents, seen, strict=True)]
-        n_arms, size = self._task.n_arms, self._task.dim + self._task.fidelity_dim
-        if n_arms:
-            return [spaces.checked_arm(action, n_arms) for action in self._actions]
-        return [spaces.checked_point(action, size).tolist() for action in self._actions]
+    @property
+    def name(self) -> str: ...
+    @property
+    def runs(self) -> int: ...
+    @property
+    def metric(self) -> str: ...
+    @property
+    def make_env(self) -> Callable[[], Any]: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Played:
     """The final value of the part's metric in each run, and each run's last action."""
 
-    regrets: Array
-    last_actions: list[Action]
+    values: Array
+    last_actions: list[Any]
 
 
-def grading_seed(seed: int, part: "Part", run: int) -> int:
+def grading_seed(seed: int, part: Runs, run: int) -> int:
     return seeding.derive(seed, "grading", part.name, run)
 
 
-def play_part(part: "Part", seed: int, players: Players) -> Played:
+def play_part(part: Runs, seed: int, players: Players) -> Played:
     played = Played(np.empty(part.runs), [None] * part.runs)
-    envs = [part.make_env().unwrapped for _ in range(min(part.runs, RUNS_AT_ONCE))]
-    for start in range(0, part.runs, RUNS_AT_ONCE):
-        runs = range(start, min(start + RUNS_AT_ONCE, part.runs))
+    envs = [part.make_env()]
+    room = NUMBERS_AT_ONCE // max(task_of(envs[0]).n_arms, 1) ** 2
+    at_once = max(min(part.runs, RUNS_AT_ONCE, room), 1)
+    envs += [part.make_env() for _ in range(at_once - 1)]
+    for start in range(0, part.runs, at_once):
+        runs = range(start, min(start + at_once, part.runs))
         _Batch(part, players, dict(zip(runs, envs, strict=False)), played).play(seed, runs)
     return played
+
+
+def final_metrics(env: Any, info: Info, reward: float, total: float, length: int) -> Info:
+    """What `compare` reports of a run that has ended, but for its recommendation and its time."""
+    scoreboard = getattr(env.unwrapped, "scoreboard", None)
+    if scoreboard is not None and scoreboard.unpriced_failures:
+        total = reprice_failures(scoreboard, [1], {"reward": np.array([[total]])})
+    rewards = {"reward": reward, "total_reward": total, "mean_reward": total / length}
+    return numbers_of(info) | rewards
+
+
+def recommendation_regret(env: Any, action: Action) -> float | None:
+    if not env.has_wrapper_attr(RECOMMENDATION):
+        return None
+    regret: float | None = env.get_wrapper_attr(RECOMMENDATION)(action)
+    return regret
 
 
 class _Batch:
     """The runs that are not over as one environment, and their players as one player."""
 
-    def __init__(
-        self, part: "Part", players: Players, envs: dict[int, Any], played: Played
-    ) -> None:
+    def __init__(self, part: Runs, players: Players, envs: dict[int, Any], played: Played) -> None:
         self._part, self._players, self._envs, self._played = part, players, envs, played
+        self._totals, self._step = dict.fromkeys(envs, 0.0), 0
 
     def play(self, seed: int, runs: range) -> None:
-        envs, step = self._envs, 1
+        envs, players, played = dict(self._envs), self._players, self._played
         seen = [env.reset(seed=grading_seed(seed, self._part, run))[0] for run, env in envs.items()]
         try:
-            self._actions = self._players.begin(runs, list(map(task_of, envs.values())), seen)
-            for step, *_ in steps(self, self, None):  # noqa: B007
+            self._actions = players.begin(runs, list(map(task_of, envs.values())), seen)
+            for _ in steps(self, self, None):
                 pass
+            if self._part.metric == RECOMMENDATION:
+                for (run, env), action in zip(envs.items(), players.recommend(), strict=True):
+                    try:
+                        played.values[run] = recommendation_regret(env, action)
+                    except Exception as error:
+                        raise _refused(error) from error
         except Failure as failure:
-            failure.step = step
+            failure.step = max(self._step, 1)
             raise
 
     def step(self, actions: list[Action]) -> tuple[Any, ...]:
-        results, played = [], self._played
+        results, played, totals = [], self._played, self._totals
+        self._step += 1
         for (run, env), action in zip(list(self._envs.items()), actions, strict=True):
-            obs, reward, is_over, _, info = env.step(action)
-            results.append((obs, reward, is_over))
+            try:
+                obs, reward, terminated, truncated, info = env.step(action)
+            except Exception as error:
+                raise _refused(error) from error
+            totals[run] += reward
+            results.append((obs, reward, is_over := terminated or truncated))
             if is_over:
-                played.regrets[run], played.last_actions[run] = info[self._part.metric], action
+                metrics = final_metrics(env, info, reward, totals[run], self._step)
+                played.values[run] = metrics.get(self._part.metric, np.nan)
+                played.last_actions[run] = np.asarray(action).tolist()
                 del self._envs[run]
         return results, None, not self._envs, False, None
 
-    def act(self, obs: Observation) -> list[Action]:
+    def act(self, obs: Any) -> list[Action]:
         return self._actions
 
-    def update(self, action: Action, reward: None, next_obs: Observation) -> None:
+    def update(self, action: Action, reward: None, next_obs: Any) -> None:
         self._actions = self._players.advance(next_obs)  # One message brings the next actions too.
+
+
+def _refused(error: Exception) -> Failure:
+    """Without the traceback, which would show the instructor's source."""
+    if isinstance(error, ActionError):
+        return illegal_action(error)
+    return Failure(
+        f"the environment failed on its action: {type(error).__name__}: {error}",
+        "If the action is one that the handout allows, tell your instructor.",
+    )

@@ -11,10 +11,12 @@ import cloudpickle
 
 from banditarium.arrays import Action, Observation
 from banditarium.errors import ActionError
+from banditarium.experiments.course.actions import action_checker
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.launcher import Launcher, SubmissionProcess
 from banditarium.experiments.course.lockstep import Played, play_part
-from banditarium.experiments.course.rubric import Part, Rubric
+from banditarium.experiments.course.parts import Part
+from banditarium.experiments.course.rubric import Rubric
 from banditarium.experiments.course.watchdog import Watchdog
 from banditarium.tasks import Task
 
@@ -40,10 +42,7 @@ class RemotePlayers:
         self.load()
         with self._watched():
             self._ask("choose", part.agent)
-            try:
-                return play_part(part, seed, self)
-            except ActionError:  # An honest child has checked its actions.
-                raise _garbled() from None
+            return play_part(part, seed, self)
 
     def close(self) -> None:
         if self._child is not None:
@@ -51,11 +50,24 @@ class RemotePlayers:
             self._child = None
 
     def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]:
-        return _counted(self._ask("begin", runs, tasks, seen), len(runs))
+        self._checked, self._count = action_checker(tasks[0].action_space), len(runs)
+        return self._actions(self._count, "begin", runs, tasks, seen)
 
     def advance(self, results: list[tuple[Observation, float, bool]]) -> list[Action]:
         playing = sum(not is_over for _, _, is_over in results)
-        return _counted(self._ask("advance", results), playing)
+        return self._actions(playing, "advance", results)
+
+    def recommend(self) -> list[Action]:
+        return self._actions(self._count, "recommend")
+
+    def _actions(self, count: int, method: str, *arguments: Any) -> list[Action]:
+        actions = self._ask(method, *arguments)
+        if not isinstance(actions, list) or len(actions) != count:
+            raise _garbled()
+        try:
+            return list(map(self._checked, actions))
+        except (ActionError, OverflowError):  # An honest child has checked them.
+            raise _garbled() from None
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
@@ -94,12 +106,6 @@ class RemotePlayers:
         if isinstance(reply, dict):
             raise Failure(str(reply.get("problem")), str(reply.get("advice")))
         return reply
-
-
-def _counted(actions: Any, count: int) -> list[Action]:
-    if not isinstance(actions, list) or len(actions) != count:
-        raise _garbled()
-    return actions
 
 
 def _garbled() -> Failure:

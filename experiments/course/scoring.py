@@ -8,9 +8,10 @@ import numpy as np
 from banditarium.arrays import Array
 from banditarium.errors import SettingError
 from banditarium.experiments.course.failure import Failure
-from banditarium.experiments.course.lockstep import Played, Team, play_part
-from banditarium.experiments.course.rubric import Part
-from banditarium.experiments.running.parsing import parse_agent
+from banditarium.experiments.course.lockstep import Played, play_part
+from banditarium.experiments.course.parts import Part
+from banditarium.experiments.course.team import Team
+from banditarium.experiments.running.play import seeded_globals
 
 NO_PROGRESS = 0.25  # Within this of the baseline, the difference may well be luck.
 ENOUGH_RUNS = 8  # With fewer, a pattern across runs may be chance.
@@ -19,7 +20,7 @@ GOOD_SHARE = 0.25  # So many runs at the reference's level show that a few bad o
 
 @dataclass(frozen=True, eq=False)
 class Mark:
-    """The result of one part. `regret` and `progress` are None if it could not be played."""
+    """The result of one part. `regret` is the mean of its metric, or None if it was not played."""
 
     part: Part
     score: float
@@ -36,45 +37,56 @@ class Mark:
 
 
 class ProgressScale:
-    """From the baseline's mean regret (0) to the reference's (1), on the graded instances."""
+    """From the baseline's mean (0) to the reference's (1), on the graded instances."""
 
     def __init__(self, part: Part, seed: int) -> None:
-        self.part = part
-        baseline, reference = (
-            play_part(part, seed, Team(partial(parse_agent, agent))).regrets
-            for agent in (part.baseline, part.reference)
-        )
-        self._worst = float(baseline[np.isfinite(baseline)].max(initial=0))
+        self.part, self.is_maximised = part, part.is_maximised()
+        self._sign = -1 if self.is_maximised else 1  # Times a value, it gives a loss.
+        baseline, reference = (self._play(text, seed) for text in (part.baseline, part.reference))
+        scored = baseline[np.isfinite(baseline)]
+        self._worst = float(scored[np.argmax(self._sign * scored)]) if scored.size else 0.0
         self.baseline = float(self._finite(baseline).mean())
         self.reference = float(self._finite(reference).mean())
-        if not self.reference < self.baseline:
+        if not self._sign * self.reference < self._sign * self.baseline:
             raise SettingError(
-                f"{part.name}: the reference must have less {part.metric} than the baseline, got "
-                f"{self.reference:.3g} and {self.baseline:.3g}; change one, or play more runs"
+                f"{part.name}: the reference must have {'more' if self.is_maximised else 'less'} "
+                f"{part.metric} than the baseline, got {self.reference:.3g} and "
+                f"{self.baseline:.3g}; change one, play more runs, or set higher_is_better"
             )
 
     def mark(self, played: Played) -> Mark:
         part = self.part
-        regret = float(self._finite(played.regrets).mean())
-        progress = self._progress(regret)
+        mean = float(self._finite(played.values).mean())
+        progress = self._progress(mean)
         credit = np.interp(progress, [part.no_marks_at, part.full_marks_at], [0, 1])
+        past, better = ("above", "more") if self.is_maximised else ("below", "less")
         lines = [
-            f"Mean {part.metric.replace('_', ' ')} over {part.runs} runs: {regret:.3g} "
-            f"(reference {self.reference:.3g}, baseline {self.baseline:.3g}).",
-            f"Marks start below {self._regret_at(part.no_marks_at):.3g}, "
-            f"and are full at {self._regret_at(part.full_marks_at):.3g} or less.",
+            f"Mean {part.metric.removeprefix('mean_').replace('_', ' ')} over {part.runs} runs: "
+            f"{mean:.3g} (reference {self.reference:.3g}, baseline {self.baseline:.3g}).",
+            f"Marks start {past} {self._value_at(part.no_marks_at):.3g}, "
+            f"and are full at {self._value_at(part.full_marks_at):.3g} or {better}.",
         ]
         if credit < 1:
             lines += [self._diagnosis(played, progress), part.hint.strip()]
         score = round(float(credit) * part.points, 2)
-        return Mark(part, score, "\n".join(filter(None, lines)), regret, progress)
+        return Mark(part, score, "\n".join(filter(None, lines)), mean, progress)
+
+    def _play(self, agent: str, seed: int) -> Array:
+        try:
+            with seeded_globals(0):
+                team = Team(partial(self.part.make_agent, agent))
+                return play_part(self.part, seed, team).values
+        except Exception as error:
+            raise SettingError(f"{self.part.name}: {agent} failed: {error}") from error
 
     def _diagnosis(self, played: Played, progress: float) -> str:
-        if unscored := np.count_nonzero(~np.isfinite(played.regrets)):
+        if unscored := np.count_nonzero(~np.isfinite(played.values)):
             return (
                 f"In {unscored} runs no evaluation counted, so each is scored as the baseline's "
                 "worst. Only a finished evaluation at the target fidelity counts."
             )
+        if not self.part.metric.endswith(("regret", "reward")):
+            return ""  # What follows is about earning, which this metric may not measure.
         last, shows_patterns = played.last_actions, self.part.runs >= ENOUGH_RUNS
         if shows_patterns and last.count(last[0]) == len(last):
             return (
@@ -91,21 +103,22 @@ class ProgressScale:
                 "That is about the baseline's level. Check that `update` stores what was seen, "
                 "and that `act` uses it to prefer high values."
             )
-        matching = np.count_nonzero(played.regrets <= self.reference)
+        losses = self._sign * played.values
+        matching = np.count_nonzero(losses <= self._sign * self.reference)
         if shows_patterns and matching >= GOOD_SHARE * self.part.runs:
             return (
                 f"{matching} runs beat the reference's mean, but the worst has "
-                f"{played.regrets.max():.3g}. The agent sometimes settles on a poor choice: "
-                "it explores too little."
+                f"{played.values[losses.argmax()]:.3g}. The agent sometimes settles on a poor "
+                "choice: it explores too little."
             )
         return "It learns, but slowly in most runs: it may explore too much, or in the wrong place."
 
-    def _finite(self, regrets: Array) -> Array:
+    def _finite(self, values: Array) -> Array:
         """Simple regret is infinite in a run without a query that counts."""
-        return np.where(np.isfinite(regrets), regrets, self._worst)
+        return np.where(np.isfinite(values), values, self._worst)
 
-    def _progress(self, regret: float) -> float:
-        return (self.baseline - regret) / (self.baseline - self.reference)
+    def _progress(self, value: float) -> float:
+        return (self.baseline - value) / (self.baseline - self.reference)
 
-    def _regret_at(self, progress: float) -> float:
+    def _value_at(self, progress: float) -> float:
         return self.baseline - progress * (self.baseline - self.reference)

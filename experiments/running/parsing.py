@@ -31,8 +31,7 @@ def parse_env(name: str) -> str:
 
 def parse_agent(text: str) -> Agent:
     """`boca`, `ucb(c=2)`, `my_agent.py:MyAgent`, or `my_agent.py` if it defines one agent."""
-    call = re.fullmatch(r"(.*?\w)\s*(\(.*\))", text.strip(), re.DOTALL)
-    name, arguments = (call[1], call[2]) if call else (text.strip(), "()")
+    name, values, keywords = parse_call("--agent", text)
     if ".py" in name:
         file, _, class_name = name.rpartition(".py")
         kind = agent_class_in(Path(f"{file}.py").expanduser(), class_name.removeprefix(":") or None)
@@ -40,13 +39,20 @@ def parse_agent(text: str) -> Agent:
         known = {_key(label): kind for label, kind in built_in_agents().items()}
         known["random"] = known.pop("randomagent")
         kind = known[checks.choice("--agent", _key(name).removesuffix("agent"), known)]
+    return kind(*values, **keywords)
+
+
+def parse_call(what: str, text: str) -> tuple[str, list[Any], dict[str, Any]]:
+    """The name in `name` or `name(1, key=2)`, and its arguments."""
+    call = re.fullmatch(r"(.*?\w)\s*(\(.*\))", text.strip(), re.DOTALL)
+    name, arguments = (call[1], call[2]) if call else (text.strip(), "()")
     try:
         node: Any = ast.parse(f"agent{arguments}", mode="eval").body
         values = [parse_value(ast.unparse(argument)) for argument in node.args]
         keywords = {entry.arg: parse_value(ast.unparse(entry.value)) for entry in node.keywords}
     except (SyntaxError, AttributeError):
-        raise checks.refusal("--agent", text, "like 'ucb' or 'ucb(c=2)'") from None
-    return kind(*values, **keywords)
+        raise checks.refusal(what, text, "like 'ucb' or 'ucb(c=2)'") from None
+    return name, values, keywords
 
 
 def parse_settings(settings: list[str]) -> dict[str, Any]:

@@ -119,7 +119,7 @@ class _Episode:
         log: MoveLog | None = None,
         last_step: int | None = None,
     ) -> None:
-        with _seeded_globals(agent_seed):
+        with seeded_globals(agent_seed):
             obs, self._first_info = self._env.reset(seed=seed)
             self._scoreboard = getattr(self._env.unwrapped, "scoreboard", None)
             if self._evaluations is not None:
@@ -220,7 +220,7 @@ class _Episode:
 
 
 @contextmanager
-def _seeded_globals(seed: int) -> Iterator[None]:
+def seeded_globals(seed: int) -> Iterator[None]:
     """For users' agents that draw from `np.random` or `random`. Ours never do."""
     saved = np.random.get_state(), random.getstate()  # noqa: NPY002
     np.random.seed(seeding.derive(seed, "numpy") % 2**32)  # noqa: NPY002

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from runpy import run_path
@@ -77,3 +78,33 @@ def submit(tmp_path):
 @pytest.fixture(scope="session")
 def write_submissions():
     return run_path(str(HERE.parents[2] / "benchmarks/assignments.py"))["write_submissions"]
+
+
+@pytest.fixture
+def own_rubric(tmp_path):
+    """Write hw/rubric.toml, with more lines, on the instructor's files in private/."""
+    shutil.copytree(HERE / "own", tmp_path / "private")
+    (tmp_path / "hw").mkdir()
+
+    def write(*lines, env="../private/doors.py:Doors", reference="../private/answer.py:Knocker"):
+        head = 'title = "Doors"\n[[parts]]\nname = "Doors"\nagent = "Mine"\npoints = 10\nruns = 8'
+        path = tmp_path / "hw/rubric.toml"
+        path.write_text("\n".join([head, f'env = "{env}"', f'reference = "{reference}"', *lines]))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def knocker():
+    """A right answer to that rubric."""
+    return """
+import banditarium as bt
+class Mine(bt.Agent):
+    def setup(self):
+        self.misses = 0
+    def act(self, obs):
+        return self.misses
+    def update(self, action, reward, next_obs):
+        self.misses += reward == 0
+"""

@@ -15,8 +15,9 @@ from banditarium.errors import DataError, SettingError
 from banditarium.experiments.course import launcher, submissions
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.grader import grade
-from banditarium.experiments.course.lockstep import Played, Team, grading_seed, play_part
+from banditarium.experiments.course.lockstep import Played, grading_seed, play_part
 from banditarium.experiments.course.scoring import ProgressScale
+from banditarium.experiments.course.team import Team
 
 SECRET = 7_310_486_592_113_047_265
 
@@ -221,7 +222,7 @@ def test_lockstep_gives_the_numbers_of_the_plain_loop(rubric, changes):
         while not done:
             obs, _, done, _, info = env.step(agent.act(obs))
         expected.append(info["cumulative_regret"])
-    assert play_part(part, 5, Team(bt.agents.RandomAgent)).regrets.tolist() == expected
+    assert play_part(part, 5, Team(bt.agents.RandomAgent)).values.tolist() == expected
 
 
 class TestScoring:

@@ -1,0 +1,58 @@
+"""Many agents of one class, each in a run of its own, that move as one."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from banditarium.agent import Agent
+from banditarium.arrays import Action, Observation
+from banditarium.experiments.course.actions import action_checker
+from banditarium.tasks import Task
+
+
+class Players(Protocol):
+    """One agent for each run."""
+
+    def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]:
+        """The first action of each run."""
+
+    def advance(self, results: list[tuple[Observation, float, bool]]) -> list[Action]:
+        """The next action of each run that is not over."""
+
+    def recommend(self) -> list[Action]:
+        """Each run's recommendation. Without one, its last action stands in."""
+
+
+class Team:
+    """`Players` in this process."""
+
+    def __init__(self, make_agent: Callable[[], Agent]) -> None:
+        self._make_agent = make_agent
+
+    def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]:
+        self._checked = action_checker(tasks[0].action_space)
+        self._everyone = self._agents = [self._make_agent() for _ in runs]
+        self._last: dict[int, Action] = {}
+        for run, agent, task in zip(runs, self._agents, tasks, strict=True):
+            agent.reset(task, run)  # Not derived from the secret seed, so it cannot give it away.
+        return self._act(seen)
+
+    def advance(self, results: list[tuple[Observation, float, bool]]) -> list[Action]:
+        playing, seen = [], []
+        for agent, action, result in zip(self._agents, self._actions, results, strict=True):
+            obs, reward, is_over = result
+            agent.update(action, reward, obs)
+            if is_over:
+                self._last[id(agent)] = action
+            else:
+                playing.append(agent)
+                seen.append(obs)
+        self._agents = playing
+        return self._act(seen)
+
+    def recommend(self) -> list[Action]:
+        chosen = [(agent.recommend(), self._last[id(agent)]) for agent in self._everyone]
+        return [self._checked(last if best is None else best) for best, last in chosen]
+
+    def _act(self, seen: list[Observation]) -> list[Action]:
+        self._actions = [agent.act(obs) for agent, obs in zip(self._agents, seen, strict=True)]
+        return list(map(self._checked, self._actions))
