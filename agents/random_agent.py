@@ -27,7 +27,8 @@ class RandomAgent(SearchAgent):
         return Query(self.rng.uniform(-1, 1, self.task.dim))
 
     def observe(self, result: Evaluation) -> None:
-        if result.value > self._best_value and result.is_at_target and not result.failed:
+        self.note_feasibility(result)
+        if result.value > self._best_value and result.is_at_target and result.is_feasible:
             self._best_value, self._best_point = result.value, result.point
 
     def act(self, obs: Observation) -> Action:
@@ -40,5 +41,5 @@ class RandomAgent(SearchAgent):
             super().update(action, reward, next_obs)
 
     def recommend(self) -> Action | None:
-        """In a search space, the point with the highest observed value."""
-        return None if self._best_point is None else self.task.action(self._best_point)
+        """In a search space, the feasible point with the highest observed value."""
+        return None if self._best_point is None else self.best_feasible([self._best_point], [0])

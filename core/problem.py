@@ -7,16 +7,20 @@ import sys
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from banditarium import checks
-from banditarium.arrays import LARGEST_VALUE
+from banditarium.arrays import LARGEST_VALUE, Array, read_only
 from banditarium.errors import ObjectiveError, SettingError
-from banditarium.search_space import Bounds, SearchSpace
+from banditarium.search_space import Bounds, Natural, SearchSpace
 
 RESULT_COLUMNS = {"value", "failed", "started_at", "ended_at"}
+MAX_CONSTRAINTS = 1_000
+
+Measured: TypeAlias = tuple[float, tuple[float, ...]]
+"""A value and its constraints."""
 
 
 class Problem:
@@ -30,7 +34,11 @@ class Problem:
         cost: The price of a query, from its fidelities: positive, and highest at the target.
         minimize: Seek the lowest value. Rewards and agents then see the value negated.
         maximum, minimum: The function's extremes at the target fidelity. The one that is sought
-            turns on regret, and a failed evaluation counts as the other.
+            turns on regret, and a failed evaluation counts as the other. With constraints, the one
+            that is sought is among the feasible points.
+        constraints: How many there are. The function then returns `(value, [c0, c1, ...])`, and a
+            point is feasible where all are at most 0.
+        safe_point: A point known to be feasible, as the function would get it.
     """
 
     def __init__(
@@ -43,6 +51,8 @@ class Problem:
         minimize: bool = False,
         maximum: float | None = None,
         minimum: float | None = None,
+        constraints: int = 0,
+        safe_point: Natural = None,
     ) -> None:
         if not callable(function):
             raise checks.refusal("function", function, "callable")
@@ -52,6 +62,8 @@ class Problem:
         self.cost = cost
         self.minimize = checks.flag("minimize", minimize)
         self.maximum, self.minimum = _extreme("maximum", maximum), _extreme("minimum", minimum)
+        self.constraints = checks.integer("constraints", constraints, 0, MAX_CONSTRAINTS)
+        self.safe_point = None if safe_point is None else self._checked_safe_point(safe_point)
         if not self.bounds:
             raise checks.refusal("bounds", bounds, "at least one (low, high) pair or Range")
         if self.maximum is not None and self.minimum is not None and self.minimum > self.maximum:
@@ -68,6 +80,10 @@ class Problem:
 
         x and z are dicts, or else arrays of the search space's numbers.
         """
+        return self.measure(x, z)[0]
+
+    def measure(self, x: Any, z: Any = None) -> Measured:
+        """The same, and the constraints."""
         arguments = [_argument(self.bounds, x)]
         if self.fidelities:
             arguments.append(_argument(self.fidelities, self.fidelities.high if z is None else z))
@@ -75,13 +91,28 @@ class Problem:
             result = self.function(**{k: v for part in arguments for k, v in part.items()})
         else:
             result = self.function(*arguments)
+        if self.constraints:
+            return as_measured(result, self.constraints)
         value = as_number("the objective", result)
-        return value if math.isfinite(value) else math.nan
+        return value if math.isfinite(value) else math.nan, ()
+
+    @property
+    def constraint_labels(self) -> list[str]:
+        return [f"constraint{index}" for index in range(self.constraints)]
 
     def __repr__(self) -> str:
         name = getattr(self.function, "__name__", type(self.function).__name__)
         space = ", ".join(self.bounds.names) if self.bounds.names else f"dim={len(self.bounds)}"
-        return f"Problem({name}, {space}{', minimize=True' * self.minimize})"
+        limits = f", constraints={self.constraints}" if self.constraints else ""
+        return f"Problem({name}, {space}{', minimize=True' * self.minimize}{limits})"
+
+    def _checked_safe_point(self, point: Natural) -> Array:
+        if not self.constraints:
+            checks.unused("without constraints", safe_point=point)
+        try:
+            return read_only(self.bounds.numbers(point))
+        except SettingError as error:
+            raise SettingError(f"in safe_point, {error}") from None
 
     def _check_fidelities(self) -> None:
         fidelities = self.fidelities
@@ -99,6 +130,7 @@ class Problem:
 
     def _check_names(self, names: list[str]) -> None:
         taken = RESULT_COLUMNS | ({"cost"} if self.fidelities else set())
+        taken |= {"feasible", *self.constraint_labels} if self.constraints else set()
         for name in names:
             if name in taken:
                 raise SettingError(f"rename the parameter {name!r}: results have such a column")
@@ -120,6 +152,31 @@ def as_number(source: str, result: Any) -> float:
             f"{source} must return one real number, got the {kind} {reprlib.repr(result)}"
         )
     return float(number) if checks.is_finite(number) else math.nan
+
+
+def as_measured(result: Any, count: int) -> Measured:
+    """A user's `(value, constraints)`. It fails as a whole, and a bare NaN will do for that."""
+    pair = as_python(result)
+    if isinstance(pair, Real) and not checks.is_finite(pair):
+        return math.nan, (math.nan,) * count
+    is_pair = isinstance(pair, list | tuple) and len(pair) == 2
+    entries = as_python(pair[1]) if is_pair else []
+    entries = entries if isinstance(entries, list | tuple) else [entries]
+    if len(entries) != count:
+        raise ObjectiveError(
+            f"with constraints={count}, the objective must return (value, a list of {count}), got "
+            f"{reprlib.repr(result)}"
+        )
+    if any(isinstance(as_python(entry), bool) for entry in entries):  # True could mean either.
+        raise ObjectiveError(
+            "a constraint must be a number that is at most 0 where it is met, such as size - "
+            f"limit, got {reprlib.repr(pair[1])}"
+        )
+    value = as_number("the objective", pair[0])
+    numbers = [as_number("each constraint", entry) for entry in entries]
+    has_worked = all(map(math.isfinite, [value, *numbers]))
+    constraints = (min(max(number, -LARGEST_VALUE), LARGEST_VALUE) for number in numbers)
+    return value if has_worked else math.nan, tuple(constraints)
 
 
 def as_python(result: Any) -> Any:

@@ -4,9 +4,13 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from banditarium.agent import Agent
 from banditarium.arrays import Action, Observation
 from banditarium.errors import ActionError
+from banditarium.feasible import FeasiblePoints
 from banditarium.tasks import Evaluation, Query, Task
 
 
@@ -37,6 +41,7 @@ class SearchAgent(Agent):
         """Learn from one result."""
 
     def reset(self, task: Task, seed: int | None = None) -> None:
+        vars(self).pop("_feasible", None)
         super().reset(task, seed)
         self.last_obs = None
 
@@ -50,3 +55,22 @@ class SearchAgent(Agent):
     def update(self, action: Action, reward: float, next_obs: Observation) -> None:
         for result in self.task.evaluations(action, reward, next_obs):
             self.observe(result)
+
+    def note_feasibility(self, result: Evaluation) -> None:
+        """For `observe`, so that `best_feasible` knows of this result."""
+        if self.task.n_constraints:
+            self._feasible_points().add(result)
+
+    def best_feasible(self, points: ArrayLike, scores: ArrayLike) -> Action | None:
+        """For `recommend`: the point with the highest score, among those seen to be feasible.
+
+        If none of them was, it is the feasible point with the best value, or else None.
+        """
+        point = self._feasible_points().best_of(np.asarray(points), np.asarray(scores))
+        return None if point is None else self.task.action(point)
+
+    def _feasible_points(self) -> FeasiblePoints:
+        """Made on first use, since `setup` may observe results."""
+        if "_feasible" not in vars(self):
+            self._feasible = FeasiblePoints(self.task.n_constraints > 0)
+        return self._feasible

@@ -1,13 +1,13 @@
 """ContinuousBandit-v0"""
 
 import numpy as np
-from gymnasium.spaces import Dict, MultiBinary
+from gymnasium.spaces import Dict
 
 from banditarium import spaces
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import Step, checked_horizon
 from banditarium.envs.evaluation_log import EvaluationLog
-from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValueEncoding, observe
+from banditarium.envs.objective import ObjectiveEnv, OneValueEncoding, observe
 from banditarium.envs.problems.source import ProblemSource
 from banditarium.envs.scoreboard import Outcome
 from banditarium.problem import Problem
@@ -18,10 +18,11 @@ class ContinuousBandit(ObjectiveEnv):
     """Optimise a noisy function over a search space, one query a step.
 
     Action: a point in `Box(-1, 1, (d,))`.
-    Observation: `value`, `failed` and `budget_left`.
-    Reward: the noisy value, negated if the problem is to minimise.
+    Observation: `value`, `failed`, `budget_left` and, if the problem has any, `constraints`.
+    Reward: the noisy value, negated if the problem is to minimise. An infeasible point earns
+    what a failure does.
     Info: `x`, `true_value`, `failed`, `best_value`, `best_point` and, where the optimum is known,
-    `simple_regret` and `cumulative_regret`.
+    `simple_regret` and `cumulative_regret`. With constraints, `violations`.
 
     Args:
         problem: A name or a `Problem`. One with fidelities is evaluated at its target.
@@ -47,7 +48,7 @@ class ContinuousBandit(ObjectiveEnv):
         source = ProblemSource(problem, noise, randomize, dim, None)
         super().__init__(source, instance_seed, render_mode)
         self.horizon = checked_horizon(horizon)
-        fields = Dict(value=spaces.numbers(), failed=MultiBinary(1), budget_left=spaces.fraction())
+        fields = Dict(**self._result_fields(), budget_left=spaces.fraction())
         self._set_search_task(
             family="continuous",
             encoding=OneValueEncoding(
@@ -66,14 +67,14 @@ class ContinuousBandit(ObjectiveEnv):
         return self._queries >= self.horizon
 
     def _opening(self) -> tuple[Observation, Info]:
-        return self._report(self._centre(), NO_OUTCOME)
+        return self._report(self._centre(), self._no_outcome())
 
     def _step(self, action: Action) -> Step:
         x = self.locate(spaces.checked_point(action, self.task.dim))
-        outcome = self.scoreboard.record(x, self.problem.evaluate(x))
+        outcome = self.scoreboard.record(x, *self.problem.measure(x))
         self._queries += 1
         obs, info = self._report(x, outcome)
-        return obs, outcome.value, self._queries == self.horizon, False, info
+        return obs, self.scoreboard.reward(outcome), self._queries == self.horizon, False, info
 
     def _report(self, x: Array, outcome: Outcome) -> tuple[Observation, Info]:
         obs = observe(outcome) | {"budget_left": np.array([1 - self._queries / self.horizon])}

@@ -25,12 +25,16 @@ class EvaluationLog:
         self.bounds, self.fidelities = problem.bounds, problem.fidelities
         self.minimize = problem.minimize
         self._xs, self._values = array("d"), array("d")  # A tenth of the memory of lists.
+        self._constraint_labels, self._constraints = problem.constraint_labels, array("d")
         self._more: dict[str, list[Any]] = {}
 
-    def add(self, x: Array, value: float, columns: dict[str, Any]) -> None:
+    def add(
+        self, x: Array, value: float, constraints: tuple[float, ...], columns: dict[str, Any]
+    ) -> None:
         """`columns` has the same keys each time. Its `z` is the fidelity, if that can vary."""
         self._xs.frombytes(x.tobytes())
         self._values.append(value)
+        self._constraints.extend(constraints)
         for name, entry in columns.items():
             self._more.setdefault(name, []).append(entry)
 
@@ -51,6 +55,20 @@ class EvaluationLog:
         return np.array(self._values)
 
     @property
+    def constraints(self) -> Array:
+        """A column for each. A failed evaluation's may be NaN."""
+        return np.array(self._constraints).reshape(len(self), len(self._constraint_labels))
+
+    @property
+    def is_violation(self) -> NDArray[np.bool_]:
+        return np.array((self.constraints > 0).any(axis=1))
+
+    @property
+    def counted_values(self) -> Array:
+        """NaN, unless feasible and at the target."""
+        return np.where(self.at_target & ~self.is_violation, self.values, np.nan)
+
+    @property
     def at_target(self) -> NDArray[np.bool_]:
         return np.array((self.zs == self.fidelities.high).all(axis=1))
 
@@ -61,16 +79,23 @@ class EvaluationLog:
 
     @property
     def best_so_far(self) -> Array:
-        """After each row, among those at the target. NaN until there is one."""
-        counted = np.where(self.at_target, self.values, np.nan)
-        return (np.fmin if self.minimize else np.fmax).accumulate(counted)
+        """After each row, among those that count. NaN until there is one."""
+        return (np.fmin if self.minimize else np.fmax).accumulate(self.counted_values)
+
+    def rules_out(self, x: Array) -> bool:
+        """Whether this point has broken a constraint at the target."""
+        return bool((self.xs[self.is_violation & self.at_target] == x).all(axis=1).any())
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
         more, values = {k: v for k, v in self._more.items() if k != "z"}, self.values
         columns = _columns(self.bounds, self.xs) | _columns(self.fidelities, self.zs)
-        return pd.DataFrame(columns | {"value": values, "failed": np.isnan(values)} | more)
+        results: dict[str, Any] = {"value": values, "failed": np.isnan(values)}
+        if self._constraint_labels:
+            results |= dict(zip(self._constraint_labels, self.constraints.T, strict=True))
+            results["feasible"] = ~(results["failed"] | self.is_violation)
+        return pd.DataFrame(columns | results | more)
 
 
 def _columns(space: SearchSpace, points: Array) -> dict[str, "pd.Series[Any]"]:

@@ -1,14 +1,14 @@
 """MultiFidelityBandit-v0"""
 
 import numpy as np
-from gymnasium.spaces import Dict, MultiBinary
+from gymnasium.spaces import Dict
 
 from banditarium import spaces
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import Step
 from banditarium.envs.cost_budget import CostBudget, with_budget
 from banditarium.envs.evaluation_log import EvaluationLog
-from banditarium.envs.objective import NO_OUTCOME, ObjectiveEnv, OneValueEncoding, observe
+from banditarium.envs.objective import ObjectiveEnv, OneValueEncoding, observe
 from banditarium.envs.problems.source import ProblemSource
 from banditarium.envs.scoreboard import Outcome, shown
 from banditarium.problem import Problem
@@ -18,7 +18,7 @@ class MultiFidelityBandit(ObjectiveEnv):
     """Optimise an expensive function within a budget, helped by cheap approximations of it.
 
     Action: a point, then a fidelity, in `Box(-1, 1, (d + p,))`. The target fidelity is all ones.
-    Observation: `value`, `failed`, `budget_left` and `queries_left`.
+    Observation: that of `ContinuousBandit`, and `queries_left`.
     Reward: 0 below the target fidelity; at it, the value, raised so that it beats 0.
     Info: that of `ContinuousBandit`, and `z`, `at_target`, `cost` and `spent`. The best value and
     simple regret count target queries only.
@@ -53,10 +53,7 @@ class MultiFidelityBandit(ObjectiveEnv):
         super().__init__(source, instance_seed, render_mode)
         self._fidelity = fidelity = with_budget(source.fidelity(), budget, max_queries)
         fields = Dict(
-            value=spaces.numbers(),
-            failed=MultiBinary(1),
-            budget_left=spaces.fraction(),
-            queries_left=spaces.fraction(),
+            **self._result_fields(), budget_left=spaces.fraction(), queries_left=spaces.fraction()
         )
         actions = spaces.box_actions(len(source.bounds) + len(fidelity.ranges))
         self._set_search_task(
@@ -77,7 +74,9 @@ class MultiFidelityBandit(ObjectiveEnv):
         return self._budget.is_used_up
 
     def _opening(self) -> tuple[Observation, Info]:
-        return self._report(self._centre(), self._fidelity.ranges.low, NO_OUTCOME, False, 0.0)
+        return self._report(
+            self._centre(), self._fidelity.ranges.low, self._no_outcome(), False, 0.0
+        )
 
     def _step(self, action: Action) -> Step:
         task, part = self.task, self._fidelity
@@ -86,9 +85,9 @@ class MultiFidelityBandit(ObjectiveEnv):
         x, z = self.locate(coordinates[: task.dim]), part.ranges.decode(fidelity)
         at_target = bool(fidelity.min() == 1)
         cost = part.target_cost if at_target else part.cost_at(z)
-        returned = self.problem.evaluate(x, z)
+        returned = self.problem.measure(x, z)
         share = cost / part.target_cost
-        outcome = self.scoreboard.record(x, returned, at_target, share, z=z, cost=cost)
+        outcome = self.scoreboard.record(x, *returned, at_target, share, z=z, cost=cost)
         self._budget.charge(cost)
         reward = self.scoreboard.credit(outcome) if at_target else 0.0
         obs, info = self._report(x, z, outcome, at_target, cost)

@@ -39,11 +39,12 @@ class MultiWorkerBandit(ObjectiveEnv):
     Action: a point in `Box(-1, 1, (d,))`.
     Observation: `worker`, the idle one; for each worker `busy`, and `finished`, `failed` and
     `value` for the job that this step brought back; all workers' `points`, flat; with a
-    deadline `time_left`, and with a horizon `jobs_left`.
+    deadline `time_left`, and with a horizon `jobs_left`; with constraints, all workers'
+    `constraints`, flat.
     Reward: the sum of the values brought back, each raised so that it beats 0.
     Info: `x`, `time`, when each worker's last job `ended_at`, `completed`, `failures` among those,
     the latest `error`, `best_value`, `best_point` and, where the optimum is known, `simple_regret`
-    and `cumulative_regret`.
+    and `cumulative_regret`. With constraints, `violations`.
 
     Args:
         problem: A name or a `Problem`. One with fidelities is evaluated at its target.
@@ -113,7 +114,7 @@ class MultiWorkerBandit(ObjectiveEnv):
         self._deadline, fidelity = deadline, self._fidelity_part(budget)
         self._set_search_task(
             family="multi-fidelity multi-worker" if fidelity else "multi-worker",
-            encoding=WorkerEncoding.of(schedule, len(source.bounds), fidelity),
+            encoding=WorkerEncoding.of(schedule, len(source.bounds), fidelity, source.constraints),
             fidelity=fidelity,
             schedule=schedule,
             axis="time" if budget is None else "spent",
@@ -202,12 +203,17 @@ class MultiWorkerBandit(ObjectiveEnv):
         task = self.task
         finished, failed = np.zeros(task.workers, np.int8), np.zeros(task.workers, np.int8)
         values, reward = np.zeros(task.workers), 0.0
+        count = task.n_constraints
+        limits = {"constraints": np.zeros(task.workers * count)} if count else {}
         for end in ended:
             worker, job = end.worker, self._jobs.pop(end.worker)
             self._busy[worker], self._ended_at[worker], finished[worker] = 0, end.ended_at, 1
             columns: dict[str, Any] = {} if job.z is None else {"z": job.z, "cost": job.cost}
             columns["started_at"], columns["ended_at"] = job.started_at, end.ended_at
-            outcome = self.scoreboard.record(job.x, end.value, job.at_target, job.share, **columns)
+            returned = end.value, end.constraints or (math.nan,) * count
+            outcome = self.scoreboard.record(job.x, *returned, job.at_target, job.share, **columns)
+            if count:
+                limits["constraints"][worker * count : (worker + 1) * count] = outcome.constraints
             values[worker], failed[worker] = outcome.value, outcome.failed
             reward += self.scoreboard.credit(outcome) if job.at_target else 0.0
             self._first_jobs.end(end)
@@ -222,6 +228,7 @@ class MultiWorkerBandit(ObjectiveEnv):
             "failed": failed,
             "value": values,
             "points": self._inputs[:, : task.dim].flatten(),
+            **limits,
         }
         if task.fidelity_dim:
             obs["fidelities"] = self._inputs[:, task.dim :].flatten()

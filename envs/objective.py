@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import MultiBinary
 
+from banditarium import spaces
 from banditarium.arrays import LARGEST_VALUE, Action, Array, Info, Observation, Point
 from banditarium.envs.base import BanditEnv, Step
 from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.problems.source import ProblemSource, Scramble
-from banditarium.envs.scoreboard import Outcome, Scoreboard, shown
+from banditarium.envs.scoreboard import Outcome, Scoreboard, breaks_any, shown
 from banditarium.tasks import Encoding, Evaluation, Feedback, Task
 from banditarium.tasks.encoding import no_step_error
-from banditarium.tasks.records import NO_FIDELITY
-
-NO_OUTCOME = Outcome(0.0, 0.0, failed=False)
+from banditarium.tasks.records import NO_CONSTRAINTS, NO_FIDELITY
 
 
 class ObjectiveEnv(BanditEnv):
@@ -43,9 +43,15 @@ class ObjectiveEnv(BanditEnv):
 
         Returns what `reset` does, and whether they have used up the budget.
         """
-        columns = earlier.values, earlier.at_target, earlier.costs / self.task.cost()
-        for x, *outcome in zip(earlier.xs, *(column.tolist() for column in columns), strict=True):
-            self.scoreboard.record(x, *outcome)
+        columns = (
+            earlier.values,
+            earlier.constraints,
+            earlier.at_target,
+            earlier.costs / self.task.cost(),
+        )
+        rows = zip(earlier.xs, *(column.tolist() for column in columns), strict=True)
+        for x, value, constraints, at_target, share in rows:
+            self.scoreboard.record(x, value, tuple(constraints), at_target, share)
         self._running = not self._count_earlier(earlier)
         return *self._opening(), not self._running
 
@@ -56,10 +62,9 @@ class ObjectiveEnv(BanditEnv):
     def recommendation_regret(self, action: Action) -> float | None:
         if not self.source.is_cheap or self.scoreboard.ceiling is None:
             return None
-        truth = self.scoreboard.sign * self.problem.evaluate(
-            self.locate(self.task.query(action).point)
-        )
-        return self.scoreboard.regret(truth) if abs(truth) <= LARGEST_VALUE else math.inf
+        value, constraints = self.problem.measure(self.locate(self.task.query(action).point))
+        counts = abs(value) <= LARGEST_VALUE and not breaks_any(constraints)
+        return self.scoreboard.regret(self.scoreboard.sign * value) if counts else math.inf
 
     @abstractmethod
     def _count_earlier(self, earlier: EvaluationLog) -> bool:
@@ -71,7 +76,7 @@ class ObjectiveEnv(BanditEnv):
 
     def _set_search_task(self, **parts: Any) -> None:
         source = self.source
-        feedback = Feedback(negated=source.minimize)
+        feedback = Feedback(negated=source.minimize, constraints=source.constraints)
         is_scrambled = source.randomize and source.prior is None  # A GP sample is new anyway.
         self._set_task(
             Task(
@@ -96,6 +101,16 @@ class ObjectiveEnv(BanditEnv):
         """What `info["x"]` holds before the first query, so that it has one shape throughout."""
         return self.source.bounds.decode(np.zeros(self.task.dim))
 
+    def _no_outcome(self) -> Outcome:
+        return Outcome(0.0, 0.0, False, (0.0,) * self.task.n_constraints)
+
+    def _result_fields(self) -> dict[str, Any]:
+        """The spaces of what `observe` gives."""
+        fields: dict[str, Any] = {"value": spaces.numbers(), "failed": MultiBinary(1)}
+        if part := self.source.constraints:
+            fields["constraints"] = spaces.numbers(part.count)
+        return fields
+
     def _describe(self, x: Array, outcome: Outcome) -> Info:
         return {
             "x": shown(self.source.bounds, x),
@@ -117,12 +132,14 @@ class OneValueEncoding(Encoding):
             raise no_step_error()
         point, fidelity = self.query(task, action)
         value, failed = float(next_obs["value"][0]), bool(next_obs["failed"][0])
-        return [Evaluation(point, value, NO_FIDELITY if fidelity is None else fidelity, failed)]
+        fidelity = NO_FIDELITY if fidelity is None else fidelity
+        constraints = np.array(next_obs["constraints"]) if task.n_constraints else NO_CONSTRAINTS
+        return [Evaluation(point, value, fidelity, failed, constraints)]
 
 
 def observe(outcome: Outcome) -> Observation:
     """The fields that both sequential families show."""
-    return {
-        "value": np.array([outcome.value]),
-        "failed": np.array([outcome.failed], dtype=np.int8),
-    }
+    obs = {"value": np.array([outcome.value]), "failed": np.array([outcome.failed], dtype=np.int8)}
+    if outcome.constraints:
+        obs["constraints"] = np.array(outcome.constraints)
+    return obs

@@ -28,8 +28,15 @@ class DelayedEncoding(Layer):
             raise no_step_error()
         queries, values, failed = _queries(next_obs), next_obs["value"], next_obs["failed"]
         points, fidelities = queries[:, : self.dim], queries[:, self.dim :]
+        constraints = np.reshape(next_obs.get("constraints", ()), (len(values), task.n_constraints))
         return [
-            Evaluation(points[i].copy(), float(values[i]), fidelities[i].copy(), bool(failed[i]))
+            Evaluation(
+                points[i].copy(),
+                float(values[i]),
+                fidelities[i].copy(),
+                bool(failed[i]),
+                constraints[i].copy(),
+            )
             for i in arrived
         ]
 
@@ -52,8 +59,9 @@ class DelayedFeedback(BanditWrapper):
     held back: it is the experimenter's.
 
     Observation: the last `delay + batch` queries, oldest first. For each, whether it is `pending`
-    or `arrived` in this step; if it arrived, `value` and `failed`; flat `points`, each with its
-    fidelity; and `arms`, if there are any. The environment's other fields stay as they are.
+    or `arrived` in this step; if it arrived, `value`, `failed` and any `constraints`; flat
+    `points`, each with its fidelity; and `arms`, if there are any. The environment's other fields
+    stay as they are.
     Reward: the sum of the rewards that arrived.
     """
 
@@ -64,7 +72,7 @@ class DelayedFeedback(BanditWrapper):
         task, slots = self.inner_task, self.delay + self.batch
         dim = max(task.dim, 1)  # The point of an arm without features is its index.
         self._shape = slots, dim + task.fidelity_dim
-        self._check_size(slots * (self._shape[1] + 5))
+        self._check_size(slots * (self._shape[1] + 5 + task.n_constraints))
         self._kept = self._fields_without_feedback()
         fields = self._kept | {
             "pending": MultiBinary(slots),
@@ -73,6 +81,8 @@ class DelayedFeedback(BanditWrapper):
             "value": spaces.numbers(slots),
             "points": spaces.numbers(slots * self._shape[1]),
         }
+        if task.n_constraints:
+            fields["constraints"] = spaces.numbers(slots * task.n_constraints)
         self._has_arms = task.arms is not None
         if self._has_arms:
             fields["arms"] = spaces.numbers(slots, low=0)
@@ -86,22 +96,24 @@ class DelayedFeedback(BanditWrapper):
     ) -> tuple[Observation, Info]:
         obs, info = self.env.reset(seed=seed, options=options)
         self._inner, self._round = self.inner_task, 0
-        # One row for each slot: its due step, reward, value, failure, arm, point and fidelity.
-        self._table = np.zeros((self._shape[0], 5 + self._shape[1]))
+        # One row for each slot: its due step, reward, value, failure, arm, query and constraints.
+        self._table = np.zeros((self._shape[0], 5 + self._shape[1] + self._inner.n_constraints))
         return self._deliver(obs, is_last=False)[0], info
 
     def step(self, action: Action) -> Step:
         obs, reward, terminated, truncated, info = self.env.step(action)
-        ((point, value, fidelity, failed),) = self._inner.evaluations(action, float(reward), obs)
+        (result,) = self._inner.evaluations(action, float(reward), obs)
+        point, value, fidelity, failed, constraints = result
         due = (self._round // self.batch + 1) * self.batch + self.delay
         arm = int(action) if self._has_arms else 0
         self._round += 1
         self._table[:-1] = self._table[1:]
-        self._table[-1] = due, reward, value, failed, arm, *point, *fidelity
+        self._table[-1] = due, reward, value, failed, arm, *point, *fidelity, *constraints
         return *self._deliver(obs, terminated or truncated), terminated, truncated, info
 
     def _deliver(self, inner_obs: Observation, is_last: bool) -> tuple[Observation, float]:
         due, rewards, values, failed, arms = self._table[:, :5].T
+        end = 5 + self._shape[1]
         outstanding = due >= max(self._round, 1)
         arrived = outstanding & ((due == self._round) | is_last)
         obs = {name: inner_obs[name] for name in self._kept} | {
@@ -109,8 +121,10 @@ class DelayedFeedback(BanditWrapper):
             "arrived": arrived.astype(np.int8),
             "failed": (failed * arrived).astype(np.int8),
             "value": np.where(arrived, values, 0.0),
-            "points": self._table[:, 5:].flatten(),
+            "points": self._table[:, 5:end].flatten(),
         }
+        if self._inner.n_constraints:
+            obs["constraints"] = np.where(arrived[:, None], self._table[:, end:], 0.0).ravel()
         if self._has_arms:
             obs["arms"] = arms.copy()
         return obs, float(rewards[arrived].sum())
@@ -124,4 +138,5 @@ class DelayedFeedback(BanditWrapper):
             raise self._refusal("a game with feedback='bandit'")
         if self.inner_task.delayed:
             raise self._refusal("results that are not delayed already")
-        return {name: field for name, field in fields.items() if name not in ("value", "failed")}
+        results = "value", "failed", "constraints"
+        return {name: field for name, field in fields.items() if name not in results}

@@ -28,8 +28,8 @@ class History(BanditWrapper):
     Observation: `n` rows, newest first, and zeros until they are filled. Then the environment's own
     observation, flattened. Then, where there is a horizon, the share of it left.
 
-    A row is 1, the query, its value, and whether it failed. The query is a point and its fidelity,
-    or a one-hot arm and, in a contextual bandit, the context.
+    A row is 1, the query, its value, whether it failed, and any constraints. The query is a point
+    and its fidelity, or a one-hot arm and, in a contextual bandit, the context.
     """
 
     def __init__(self, env: Env, n: int = 10) -> None:
@@ -37,7 +37,10 @@ class History(BanditWrapper):
         task = self.inner_task
         self._n_arms = task.n_arms
         self._dim = task.feedback.context_dim if task.arms else task.dim
-        self._shape = checks.integer("n", n), self._n_arms + self._dim + task.fidelity_dim + 3
+        self._shape = (
+            checks.integer("n", n),
+            self._n_arms + self._dim + task.fidelity_dim + 3 + task.n_constraints,
+        )
         start = self._shape[0] * self._shape[1]
         stop = start + flatdim(env.observation_space)
         space = spaces.numbers(self._check_size(stop + bool(task.horizon)))
@@ -63,8 +66,8 @@ class History(BanditWrapper):
         rows[:, 0] = 1
         if self._n_arms:
             rows[:, 1:][range(len(rows)), self._inner.arms_pulled(action, obs)] = 1
-        for row, (point, value, fidelity, failed) in zip(rows, results, strict=True):
-            row[1 + self._n_arms :] = *point[: self._dim], *fidelity, value, failed
+        for row, (point, value, fidelity, failed, constraints) in zip(rows, results, strict=True):
+            row[1 + self._n_arms :] = *point[: self._dim], *fidelity, value, failed, *constraints
         return rows
 
     def _observe(self, obs: Observation) -> Array:

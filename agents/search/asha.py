@@ -19,7 +19,7 @@ MAX_RUNGS = 64
 
 
 class Entry(NamedTuple):
-    """A result on a rung. `loss` is the value negated, and infinite for a failure."""
+    """A result on a rung. `loss` is the value negated, and infinite unless it is feasible."""
 
     loss: float
     point: Point
@@ -34,7 +34,7 @@ class ASHA(SearchAgent):
     play it on the next rung. If there is none, play a random point on the lowest.
 
     A promotion pays the whole cost of its rung, since an objective keeps no checkpoints. A failure
-    counts towards n, and is never promoted.
+    or an infeasible result counts towards n, and is never promoted.
 
     Args:
         eta: The factor between rungs.
@@ -77,17 +77,18 @@ class ASHA(SearchAgent):
     def observe(self, result: Evaluation) -> None:
         if len(self.fidelities) == 1 and not result.is_at_target:
             return  # It has no rung, and must not pass for the target's.
-        rung, has_value = self._rung_of(result.fidelity), math.isfinite(result.value)
-        loss = -result.value if has_value and not result.failed else math.inf
+        self.note_feasibility(result)
+        rung = self._rung_of(result.fidelity)
+        loss = -result.value if result.is_feasible else math.inf
         entry = Entry(loss, result.point, self._mark(result.point))
         bisect.insort(self._results[rung], entry, key=lambda entry: entry.loss)
         self._start(entry.mark, rung)
 
     def recommend(self) -> Action | None:
-        """The best point on the highest rung that has a value."""
+        """The best point on the highest rung that has a value. With constraints, the top one."""
         for results in reversed(self._results):
             if results and results[0].loss < math.inf:
-                return self.task.action(results[0].point)
+                return self.best_feasible([results[0].point], [0])
         return None
 
     def _new_point(self) -> Point:

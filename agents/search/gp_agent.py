@@ -56,6 +56,7 @@ class GPAgent(SearchAgent):
 
     acquisition_name = "upper bound"
     default_warp: ClassVar[Warp | None] = None  # With a learned kernel. None is the model's own.
+    models_constraints: ClassVar[bool] = False  # Or else an infeasible result is a failure to it.
 
     def __init__(
         self,
@@ -121,7 +122,7 @@ class GPAgent(SearchAgent):
 
     @one_thread
     def recommend(self) -> Action | None:
-        """The evaluated point with the highest posterior mean; None if none has a value."""
+        """The evaluated, feasible point with the highest posterior mean; None if there is none."""
         return self._best_of(self.model)
 
     def belief(self, points: Array) -> tuple[Array, Array]:
@@ -134,7 +135,7 @@ class GPAgent(SearchAgent):
         if not len(points):
             return None
         means = posterior.predict(at_target(points, model.dim - dim))[0]
-        return self.task.action(points[means.argmax()])
+        return self.best_feasible(points, means)
 
     def _next_of(self, design: list[Point]) -> Point:
         """With more workers than points in the design, the others get random ones."""
@@ -147,9 +148,10 @@ class GPAgent(SearchAgent):
     def _record(self, model: GaussianProcess, inputs: Array, result: Evaluation) -> None:
         if np.shape(inputs) != (model.dim,):
             inputs = clipped("point", inputs, model.dim)  # Names the fault.
-        model.record(
-            np.asarray(inputs), result.value, result.failed or not math.isfinite(result.value)
-        )
+        self.note_feasibility(result)
+        has_value = not result.failed and math.isfinite(result.value)
+        is_useful = has_value if self.models_constraints else result.is_feasible
+        model.record(np.asarray(inputs), result.value, not is_useful)
 
     def _model_over(self, dim: int, prior_factor: Kernel | None = None) -> GaussianProcess:
         """With the user's kernel, or else the task's prior times a factor, or else our own."""

@@ -126,7 +126,7 @@ class MFGPUCB(GPAgent):
     @one_thread
     def recommend(self) -> Action | None:
         points = self.posterior.points[self.model.succeeded()]
-        return self.task.action(points[self.belief(points)[0].argmax()]) if len(points) else None
+        return self.best_feasible(points, self.belief(points)[0]) if len(points) else None
 
     def belief(self, points: Array) -> tuple[Array, Array]:
         return self.posterior.predict(points)

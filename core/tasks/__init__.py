@@ -3,12 +3,13 @@
 from banditarium.tasks.encoding import Encoding
 from banditarium.tasks.fidelity import Fidelity
 from banditarium.tasks.lookup import task_of
-from banditarium.tasks.parts import Arms, Feedback, Opponent, Prior, Schedule
+from banditarium.tasks.parts import Arms, Constraints, Feedback, Opponent, Prior, Schedule
 from banditarium.tasks.records import Evaluation, Queries, Query
 from banditarium.tasks.task import Task
 
 __all__ = [
     "Arms",
+    "Constraints",
     "Encoding",
     "Evaluation",
     "Feedback",

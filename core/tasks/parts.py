@@ -79,6 +79,20 @@ class Opponent(ReadOnlyArrays):
         return rows
 
 
+@dataclass(frozen=True, eq=False)
+class Constraints(ReadOnlyArrays):
+    """Numbers that come with each value. A point is feasible where all are at most 0.
+
+    Attributes:
+        safe_point: One that is known to be feasible.
+        prior: The GP that each was drawn from, if they were.
+    """
+
+    count: int
+    safe_point: Array | None = None
+    prior: Prior | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Feedback:
     """What is known of the rewards, and what else a step shows.
@@ -97,6 +111,7 @@ class Feedback:
     negated: bool = False
     context_dim: int = 0
     opponent: Opponent | None = None
+    constraints: Constraints | None = None
 
 
 class Prior(NamedTuple):

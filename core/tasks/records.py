@@ -1,5 +1,6 @@
 """What an agent asks for, and what it gets back. All coordinates are in [-1, 1]."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from banditarium.arrays import Array, Point
 
 NO_FIDELITY: Array = np.empty(0)
+NO_CONSTRAINTS: Array = np.empty(0)
 
 
 class Query(NamedTuple):
@@ -18,12 +20,24 @@ class Query(NamedTuple):
 
 
 class Evaluation(NamedTuple):
-    """One result, at the point and fidelity really evaluated. A higher value is better."""
+    """One result, at the point and fidelity really evaluated. A higher value is better.
+
+    `constraints` are met where they are at most 0. Those of a failure are 0, and say nothing. One
+    that an Optuna trial never set is NaN, and counts as met.
+    """
 
     point: Point
     value: float
     fidelity: Array = NO_FIDELITY
     failed: bool = False
+    constraints: Array = NO_CONSTRAINTS
+
+    @property
+    def is_feasible(self) -> bool:
+        """Whether it has a value, and meets every constraint."""
+        if self.failed or not math.isfinite(self.value):
+            return False
+        return not any(constraint > 0 for constraint in self.constraints)
 
     @property
     def is_at_target(self) -> bool:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from banditarium import checks
 from banditarium.arrays import LARGEST_VALUE, Action, Array, Observation
 from banditarium.errors import ActionError, TaskError
-from banditarium.problem import as_number
+from banditarium.problem import as_measured, as_number
 from banditarium.search_space import Natural, SearchSpace
 from banditarium.spaces import clipped
 from banditarium.tasks.encoding import Encoding
@@ -71,6 +71,8 @@ class Task:
     reward_family: str | None = field(init=False, repr=False)
     reward_range: tuple[float, float] | None = field(init=False, repr=False)
     noise: float | None = field(init=False, repr=False)
+    n_constraints: int = field(init=False, repr=False)
+    safe_point: Array | None = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         arms, fidelity, schedule, feedback = self.arms, self.fidelity, self.schedule, self.feedback
@@ -93,6 +95,8 @@ class Task:
             "reward_family": feedback.reward_family,
             "reward_range": feedback.reward_range,
             "noise": feedback.noise,
+            "n_constraints": feedback.constraints.count if feedback.constraints else 0,
+            "safe_point": feedback.constraints.safe_point if feedback.constraints else None,
         }
         for name, value in short_names.items():
             object.__setattr__(self, name, value)
@@ -168,8 +172,11 @@ class Task:
             raise ActionError(f"a point has {self.dim} coordinates, got {point!r}")
         return self.bounds.natural(self.bounds.decode(points[..., : self.dim]))
 
-    def evaluation(self, x: Natural, value: float, z: Natural = None) -> Evaluation:
-        """A result from elsewhere, for `observe`. x, z and the value are the function's own."""
+    def evaluation(self, x: Natural, value: Any, z: Natural = None) -> Evaluation:
+        """A result from elsewhere, for `observe`. x, z and the value are the function's own.
+
+        With constraints, the value is the pair that the function returns.
+        """
         if self.bounds is None:
             raise TaskError(f"{self.description} has no search space: use Evaluation(point, value)")
         if self.is_scrambled:
@@ -180,9 +187,13 @@ class Task:
                 raise checks.refusal("z", z, "None on a task without fidelities")
             ranges = self.fidelity.ranges
             fidelity = self.fidelity.snap(ranges.encode(ranges.numbers(z)))
+        constraints: tuple[float, ...] = ()
+        if self.n_constraints:
+            value, constraints = as_measured(value, self.n_constraints)
         value = as_number("the objective", value) * (-1 if self.feedback.negated else 1)
         failed = not abs(value) <= LARGEST_VALUE
-        return Evaluation(self.bounds.encode(self.bounds.numbers(x)), value, fidelity, failed)
+        point = self.bounds.encode(self.bounds.numbers(x))
+        return Evaluation(point, value, fidelity, failed, np.where(failed, 0.0, constraints))
 
     @cached_property
     def no_queries(self) -> Queries:

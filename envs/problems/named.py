@@ -1,5 +1,6 @@
 """The problems that `problem=` knows by name."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -80,6 +81,22 @@ _BOREHOLE = Problem(
 )
 _PARK1 = Problem(objectives.park1, [UNIT] * 4, maximum=25.589254158606547, minimum=0.0)
 _PARK2 = Problem(objectives.park2, [UNIT] * 4, maximum=5.9260373992871, minimum=2 / 3)
+_GARDNER = Problem(
+    objectives.gardner,
+    [(0, 6)] * 2,
+    constraints=1,
+    minimize=True,
+    minimum=math.asin(0.95) - 1,
+    maximum=7.0,
+)
+_WELDED_BEAM = Problem(
+    objectives.welded_beam,
+    [(0.125, 2), (0.1, 10), (0.1, 10), (0.1, 2)],
+    constraints=5,
+    minimize=True,
+    minimum=1.7248523085973646,
+    maximum=67.2812,
+)
 
 NAMED = {
     "branin": Named(_BRANIN, 0.05),
@@ -92,4 +109,6 @@ NAMED = {
     "currin14": Named(_repeated(_CURRIN, 7), 1.0),
     "hartmann12": Named(_repeated(_HARTMANN6, 2), 1.0),
     "hartmann18": Named(_repeated(_HARTMANN6, 3), 1.0),
+    "gardner": Named(_GARDNER, 0.0),
+    "welded-beam": Named(_WELDED_BEAM, 0.0),
 }

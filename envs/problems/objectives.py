@@ -1,4 +1,4 @@
-"""The classic test functions, in natural units. All are maximised; z = 1 is the target fidelity."""
+"""The classic test functions, in natural units. Maximised unless they say; z = 1 is the target."""
 
 import math
 from collections.abc import Callable
@@ -89,3 +89,38 @@ def block_sum(block: Callable[[Array], float], size: int, x: Array) -> float:
 
 def power_cost(base: float, scale: float, powers: tuple[float, ...], z: Array) -> float:
     return base + scale * math.prod(map(math.pow, z.tolist(), powers))
+
+
+def gardner(x: Array) -> tuple[float, list[float]]:
+    """Simulation 2 of Gardner et al. (2014), to minimise. Two islands, 2% of it, are feasible."""
+    x1, x2 = x.tolist()
+    return math.sin(x1) + x2, [math.sin(x1) * math.sin(x2) + 0.95]
+
+
+def welded_beam(x: Array) -> tuple[float, list[float]]:
+    """The cost of a steel bar welded to a wall, to minimise (Coello, 2000). In inches and pounds.
+
+    The limits are on the weld's shear stress, the bar's bending stress, a weld wider than the bar,
+    the tip's deflection, and buckling.
+    """
+    weld, weld_length, height, width = x.tolist()
+    load, length, young, rigidity = 6_000, 14, 30e6, 12e6
+    arm = (weld + height) / 2
+    radius = math.hypot(weld_length / 2, arm)
+    throat = math.sqrt(2) * weld * weld_length
+    direct = load / throat
+    inertia = 2 * throat * (weld_length**2 / 12 + arm**2)
+    twist = load * (length + weld_length / 2) * radius / inertia
+    shear = math.sqrt(direct**2 + direct * twist * weld_length / radius + twist**2)
+    bending = 6 * load * length / (width * height**2)
+    deflection = 4 * load * length**3 / (young * height**3 * width)
+    buckling = 4.013 * young * height * width**3 / (6 * length**2)
+    buckling *= 1 - height / (4 * length) * math.sqrt(young / rigidity)
+    cost = 1.10471 * weld**2 * weld_length + 0.04811 * height * width * (length + weld_length)
+    return cost, [
+        shear - 13_600,
+        bending - 30_000,
+        weld - width,
+        deflection - 0.25,
+        load - buckling,
+    ]

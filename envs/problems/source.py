@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from banditarium import checks
-from banditarium.arrays import Point
+from banditarium.arrays import Point, read_only
 from banditarium.envs.problems.bbob import BBOBInstances
 from banditarium.envs.problems.named import NAMED
-from banditarium.envs.problems.suites import BBOB, TABLES
+from banditarium.envs.problems.suites import BBOB, LIMITED_TABLES, TABLES
 from banditarium.envs.problems.tuning_tables import TuningTable
 from banditarium.errors import ObjectiveError, SettingError
 from banditarium.problem import Problem
 from banditarium.search_space import SearchSpace
-from banditarium.tasks import Fidelity, Prior
+from banditarium.tasks import Constraints, Fidelity, Prior
 
 if TYPE_CHECKING:
     from banditarium.envs.problems.gp_sample import GPSamples
@@ -31,6 +31,7 @@ class ProblemSource:
         is_cheap: Whether the function may be called for pictures and for regret.
         table: The recorded results behind the problem, if there are any.
         replicate: Gives an observed value in the place of Gaussian noise.
+        constraints: The task's part.
     """
 
     _origin: "Problem | GPSamples | BBOBInstances"
@@ -60,7 +61,7 @@ class ProblemSource:
             self._origin = problem
         elif name in NAMED:
             self._origin, usual_variance = NAMED[name]
-        elif name in TABLES:
+        elif name in TABLES or name in LIMITED_TABLES:
             self.table = TuningTable(name)
             self._origin = self.table.problem()
         elif bbob and bbob[1] in BBOB:
@@ -75,7 +76,7 @@ class ProblemSource:
                 gp_sample.NOISE_VARIANCE,
             )
         else:
-            known = ", ".join(map(repr, [*NAMED, GP_SAMPLE, *TABLES]))
+            known = ", ".join(map(repr, [*NAMED, GP_SAMPLE, *TABLES, *LIMITED_TABLES]))
             raise checks.refusal(
                 "problem", problem, f"a Problem, {known}, or 'bbob-f1' to 'bbob-f24'"
             )
@@ -84,6 +85,7 @@ class ProblemSource:
         self.bounds, self.minimize = self._origin.bounds, self._origin.minimize
         if name == GP_SAMPLE:
             self.prior = Prior(samples.kernel, self.noise)
+        self.constraints = self._constraints()
 
     def draw(self, rng: np.random.Generator) -> Problem:
         return self._origin if isinstance(self._origin, Problem) else self._origin.draw(rng)
@@ -104,6 +106,16 @@ class ProblemSource:
         except ObjectiveError as error:
             raise SettingError(str(error)) from None
         return part
+
+    def _constraints(self) -> Constraints | None:
+        origin = self._origin
+        if not isinstance(origin, Problem) or not origin.constraints:
+            return None
+        if origin.safe_point is None:
+            return Constraints(origin.constraints)
+        if self.randomize:
+            raise SettingError("randomize=True would hide the safe_point: leave out one of them")
+        return Constraints(origin.constraints, read_only(self.bounds.encode(origin.safe_point)))
 
 
 class Scramble:

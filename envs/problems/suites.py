@@ -10,4 +10,12 @@ _COLLECTIONS = {
 }
 TABLES = {name: collection for collection, names in _COLLECTIONS.items() for name in names}
 BBOB = {f"bbob-f{function}": function for function in range(1, 25)}
-SUITES = {"bbob": list(BBOB), "tables": list(TABLES), **_COLLECTIONS}
+LIMITED_TABLES = [
+    f"{name}-{limit}" for name in _COLLECTIONS["nasbench201"] for limit in ("latency", "size")
+]
+SUITES = {
+    "bbob": list(BBOB),
+    "tables": list(TABLES),
+    **_COLLECTIONS,
+    "constrained": ["gardner", "welded-beam", *LIMITED_TABLES],
+}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from banditarium.arrays import Observation
 from banditarium.envs.rendering.scene import Scene, key, make_room
 from banditarium.envs.rendering.trace import Trace
 from banditarium.figures import BLUE, GREY, ORANGE, RED
@@ -22,6 +23,7 @@ QUERY: dict[str, Any] = {
 CHEAP: dict[str, Any] = QUERY | {"color": ORANGE, "ms": 4}
 LATEST: dict[str, Any] = QUERY | {"color": RED, "ms": 8}
 FAILED: dict[str, Any] = {"color": "black", "marker": "x", "ls": "", "ms": 5}
+INFEASIBLE: dict[str, Any] = QUERY | {"mfc": "none", "mec": "0.25", "mew": 0.8, "ms": 4}
 BEST: dict[str, Any] = {"color": BLUE, "lw": 1, "drawstyle": "steps-post"}
 SIDE = 40
 
@@ -31,13 +33,16 @@ class ObjectiveScene(Scene):
 
     def stage(self) -> None:
         self._stage_objective()
-        key(self.left, {"query": QUERY, "latest": LATEST, "failed": FAILED})
+        self._key({"query": QUERY, "latest": LATEST, "failed": FAILED})
         self.right.set(xlabel="evaluations", ylabel="value", xlim=(0, 1.02 * self.env.task.horizon))
         key(self.right, {"observed": QUERY, "best so far": BEST})
 
     def act(self, trace: Trace) -> None:
         if trace.steps:
             self._draw_queries(trace, trace.numbers, np.ones(len(trace.steps), bool))
+
+    def _key(self, styles: dict[str, dict[str, Any]]) -> None:
+        key(self.left, styles | ({"infeasible": INFEASIBLE} if self.env.task.n_constraints else {}))
 
     def _stage_objective(self) -> None:
         task, ax = self.env.task, self.left
@@ -51,7 +56,7 @@ class ObjectiveScene(Scene):
         if task.dim > 2 or not self.env.source.is_cheap:
             return
         xs = task.bounds.decode(covering(task.dim, 5 * SIDE if self._is_flat else SIDE, SIDE**2))
-        values = np.array([self.env.problem.evaluate(x) for x in xs])
+        values, constraints = map(np.array, zip(*map(self.env.problem.measure, xs), strict=True))
         if self._is_flat:
             ax.plot(xs[:, 0], values, color=GREY)
         else:  # Levels by quantile show the peaks of a function with deep valleys too.
@@ -59,11 +64,24 @@ class ObjectiveScene(Scene):
             grid = [part.reshape(SIDE, SIDE) for part in (*xs.T, values)]
             shades = [str(shade) for shade in np.linspace(0.6, 1.0, len(levels) - 1)]
             ax.contourf(*grid, levels=levels, colors=shades)
+        if task.n_constraints:
+            self._shade_infeasible(xs, constraints.max(axis=1))
+
+    def _shade_infeasible(self, xs: Any, excess: Any) -> None:
+        if self._is_flat:
+            along = self.left.get_xaxis_transform()
+            self.left.fill_between(
+                xs[:, 0], 0, 1, excess > 0, transform=along, color=RED, alpha=0.1, lw=0
+            )
+        else:
+            grid = [part.reshape(SIDE, SIDE) for part in (*xs.T, excess)]
+            self.left.contourf(*grid, levels=[0, np.inf], colors=[RED], alpha=0.15)
 
     def _draw_queries(self, trace: Trace, progress: Any, at_target: Any) -> None:
         values = self.env.scoreboard.own(np.array([step.obs["value"][0] for step in trace.steps]))
         failed = trace.column("failed")
-        groups = [(~at_target & ~failed, CHEAP), (at_target & ~failed, QUERY), (failed, FAILED)]
+        broken = np.array([_is_violation(step.obs) for step in trace.steps])
+        groups = _groups(failed, ~at_target, broken)
         self._draw_points([record.info["x"] for record in trace.steps], values, groups)
         make_room(self.right, "y", values[~failed])
         for chosen, style in groups:
@@ -83,7 +101,7 @@ class ObjectiveScene(Scene):
 class FidelityScene(ObjectiveScene):
     def stage(self) -> None:
         self._stage_objective()
-        key(self.left, {"target": QUERY, "cheaper": CHEAP, "latest": LATEST})
+        self._key({"target": QUERY, "cheaper": CHEAP, "latest": LATEST})
         self.right.set(xlabel="budget spent", ylabel="value", xlim=(0, self.env.task.budget))
         key(self.right, {"best at the target": BEST})
 
@@ -98,10 +116,10 @@ class WorkersScene(ObjectiveScene):
         task = self.env.task
         self._stage_objective()
         if task.fidelity:
-            key(self.left, {"target": QUERY, "cheaper": CHEAP, "latest": LATEST})
+            self._key({"target": QUERY, "cheaper": CHEAP, "latest": LATEST})
             states = {"target": BLUE, "cheaper": ORANGE, "running": GREY}
         else:
-            key(self.left, {"finished": QUERY, "latest": LATEST, "failed": FAILED})
+            self._key({"finished": QUERY, "latest": LATEST, "failed": FAILED})
             states = {"finished": BLUE, "running": GREY, "failed": "black"}
         self.right.set(xlabel="time", ylabel="worker", xlim=(0, task.schedule.time_budget or 1))
         self.right.set_ylim(task.workers - 0.5, -0.5)
@@ -122,7 +140,8 @@ class WorkersScene(ObjectiveScene):
                     (worker, start, end, "black" if failed else ORANGE if is_cheap else BLUE)
                 )
                 value = self.env.scoreboard.own(after.obs["value"][worker])
-                results.append((begun.info["x"], value, failed, is_cheap))
+                is_broken = _is_violation(after.obs, worker)
+                results.append((begun.info["x"], value, failed, is_cheap, is_broken))
         now = trace.last.info["time"]
         if self.env.task.schedule.time_budget is None:
             make_room(self.right, "x", [0, now])
@@ -134,6 +153,21 @@ class WorkersScene(ObjectiveScene):
             self.right.plot(starts, workers, "|", color="white", ms=width, mew=1)
         if results:
             xs, values, *flags = zip(*results, strict=True)
-            failures, cheap = np.array(flags)
-            groups = [(cheap & ~failures, CHEAP), (~cheap & ~failures, QUERY), (failures, FAILED)]
-            self._draw_points(xs, np.array(values), groups)
+            self._draw_points(xs, np.array(values), _groups(*np.array(flags)))
+
+
+def _is_violation(obs: Observation, worker: int = 0) -> bool:
+    return (
+        "constraints" in obs and obs["constraints"].reshape(len(obs["value"]), -1)[worker].max() > 0
+    )
+
+
+def _groups(failed: Any, cheap: Any, broken: Any) -> list[tuple[Any, dict[str, Any]]]:
+    """Which results get each style. The failures come last."""
+    feasible = ~failed & ~broken
+    return [
+        (broken, INFEASIBLE),
+        (cheap & feasible, CHEAP),
+        (~cheap & feasible, QUERY),
+        (failed, FAILED),
+    ]

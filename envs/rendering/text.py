@@ -10,7 +10,7 @@ from banditarium.tasks import Task
 
 BAR_WIDTH = 30
 MOST_ROWS = 12
-HEADLINE_KEYS = ["spent", "time", "completed", "best_value"]
+HEADLINE_KEYS = ["spent", "time", "completed", "violations", "best_value"]
 
 
 def headline(task: Task, trace: Trace) -> str:
@@ -41,6 +41,8 @@ def as_text(task: Task, trace: Trace) -> str:
         played = last.info["x"] if "x" in last.info else task.to_natural(last.action)
         value = last.obs["value"][0] if task.shows("value") else last.reward
         outcome = f"value {0.0 - value if task.feedback.negated else value:.4g}"
+        if task.n_constraints and last.obs["constraints"].max() > 0:
+            outcome += ", infeasible"
         lines.append(f"played {_brief(played)}, {'failed' if last.info.get('failed') else outcome}")
     if last.number and "z" in last.info:
         lines.append(f"fidelity {_brief(last.info['z'])}")

@@ -3,10 +3,12 @@
 import math
 import traceback
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 from banditarium.arrays import Array
 from banditarium.problem import Problem
+
+Attempt: TypeAlias = tuple[float, tuple[float, ...], str]
 
 
 class Job(NamedTuple):
@@ -26,6 +28,7 @@ class Finished(NamedTuple):
     worker: int
     ended_at: float
     value: float
+    constraints: tuple[float, ...] = ()
     error: str = ""
     was_run: bool = True
 
@@ -55,13 +58,15 @@ class Workers(Protocol):
         """Stop all jobs and release the workers."""
 
 
-def attempt(problem: Problem, x: Array, z: Array | None) -> tuple[float, str]:
-    """The value, or NaN and the traceback."""
+def attempt(problem: Problem, x: Array, z: Array | None) -> Attempt:
+    """The value and the constraints, or NaN and the traceback."""
     try:
-        return problem.evaluate(x, z), ""
+        return *problem.measure(x, z), ""
     except (Exception, SystemExit):
-        return math.nan, traceback.format_exc()
+        return math.nan, (), traceback.format_exc()
 
 
 def timed_out(worker: int, ended_at: float, job_timeout: float) -> Finished:
-    return Finished(worker, ended_at, math.nan, f"The job ran past job_timeout={job_timeout:g}.")
+    return Finished(
+        worker, ended_at, math.nan, error=f"The job ran past job_timeout={job_timeout:g}."
+    )

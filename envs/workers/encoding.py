@@ -8,8 +8,9 @@ from gymnasium.spaces import Dict, Discrete, MultiBinary
 
 from banditarium import spaces
 from banditarium.arrays import Action, Array, Indices, Observation
-from banditarium.tasks import Encoding, Evaluation, Fidelity, Queries, Schedule, Task
+from banditarium.tasks import Constraints, Encoding, Evaluation, Fidelity, Queries, Schedule, Task
 from banditarium.tasks.encoding import no_step_error
+from banditarium.tasks.records import NO_CONSTRAINTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +18,13 @@ class WorkerEncoding(Encoding):
     """The observation has a slot for each worker. A step brings back none, one or many results."""
 
     @classmethod
-    def of(cls, schedule: Schedule, dim: int, fidelity: Fidelity | None) -> Self:
+    def of(
+        cls,
+        schedule: Schedule,
+        dim: int,
+        fidelity: Fidelity | None,
+        constraints: Constraints | None,
+    ) -> Self:
         workers, fidelity_dim = schedule.workers, len(fidelity.ranges) if fidelity else 0
         fields = Dict(
             worker=Discrete(workers),
@@ -29,6 +36,8 @@ class WorkerEncoding(Encoding):
         )
         if fidelity_dim:
             fields["fidelities"] = spaces.numbers(workers * fidelity_dim, -1, 1)
+        if constraints:
+            fields["constraints"] = spaces.numbers(workers * constraints.count)
         if fidelity and fidelity.budget:
             fields["budget_left"], fields["queries_left"] = spaces.fraction(), spaces.fraction()
         if schedule.time_budget:
@@ -43,9 +52,21 @@ class WorkerEncoding(Encoding):
         (finished,) = next_obs["finished"].nonzero()
         if not len(finished) and not next_obs["busy"].any():
             raise no_step_error()
-        values, failed = next_obs["value"], next_obs["failed"]
+        values, failed, dim, count = (
+            next_obs["value"],
+            next_obs["failed"],
+            task.dim,
+            task.n_constraints,
+        )
+        constraints = next_obs["constraints"].reshape(-1, count) if count else NO_CONSTRAINTS
         return [
-            Evaluation(row[: task.dim], float(values[i]), row[task.dim :], bool(failed[i]))
+            Evaluation(
+                row[:dim],
+                float(values[i]),
+                row[dim:],
+                bool(failed[i]),
+                constraints[i].copy() if count else constraints,
+            )
             for i, row in zip(finished.tolist(), _inputs(task, next_obs, finished), strict=True)
         ]
 

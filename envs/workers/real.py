@@ -12,7 +12,7 @@ from functools import lru_cache, partial
 import cloudpickle
 
 from banditarium.arrays import Array
-from banditarium.envs.workers.base import Finished, Job, attempt, timed_out
+from banditarium.envs.workers.base import Attempt, Finished, Job, attempt, timed_out
 from banditarium.envs.workers.executors import Executors, packed
 from banditarium.problem import Problem
 
@@ -25,7 +25,7 @@ class Submission:
     work: Job
     is_retry: bool
     started: float = math.inf
-    future: Future[tuple[float, str]] = field(init=False)
+    future: Future[Attempt] = field(init=False)
 
 
 class RealWorkers:
@@ -100,7 +100,7 @@ class RealWorkers:
             finished = [Finished(job.worker, ended_at, *job.future.result())]
         except Exception as error:
             finished = [
-                Finished(job.worker, ended_at, math.nan, f"{type(error).__name__}: {error}")
+                Finished(job.worker, ended_at, math.nan, error=f"{type(error).__name__}: {error}")
             ]
             is_shared = isinstance(error, BrokenExecutor) and not self._executors.are_isolated
             if is_shared and not job.is_retry:
@@ -146,5 +146,5 @@ def _warm_up(payload: bytes) -> None:
     _unpack(payload)
 
 
-def _run(payload: bytes, x: Array, z: Array | None, token: str) -> tuple[float, str]:
+def _run(payload: bytes, x: Array, z: Array | None, token: str) -> Attempt:
     return attempt(_unpack(payload), x, z)

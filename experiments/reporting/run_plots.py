@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from banditarium import checks
 from banditarium.envs.evaluation_log import EvaluationLog
-from banditarium.envs.rendering.objective import BEST, CHEAP, FAILED, LATEST, QUERY
+from banditarium.envs.rendering.objective import BEST, CHEAP, FAILED, INFEASIBLE, LATEST, QUERY
 from banditarium.errors import SettingError
 from banditarium.experiments.reporting.plots import PANEL_SIZE
 from banditarium.figures import Picture, tidy
@@ -61,12 +61,12 @@ def _all_parameters(log: EvaluationLog) -> Figure:
         _one_parameter(ax := figure.add_subplot(rows, columns, index + 1), log, index)
         ax.set_ylabel("" if index % columns else "value")
     handles, names = ax.get_legend_handles_labels()
-    figure.legend(handles, names, loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(handles, names, loc="outside upper center", ncols=5, frameon=False)
     return figure
 
 
 def _one_parameter(ax: Axes, log: EvaluationLog, index: int) -> None:
-    xs, counted = log.xs[:, index], np.where(log.at_target, log.values, np.nan)
+    xs, counted = log.xs[:, index], log.counted_values
     _scatter(ax, log, xs)
     if not np.isnan(counted).all():
         best = np.nanargmin(counted) if log.minimize else np.nanargmax(counted)
@@ -77,9 +77,11 @@ def _one_parameter(ax: Axes, log: EvaluationLog, index: int) -> None:
 def _scatter(ax: Axes, log: EvaluationLog, xs: Any) -> None:
     values, at_target = log.values, log.at_target
     failed = np.isnan(values)
+    feasible = ~failed & ~log.is_violation
     for chosen, style, label in [
-        (~at_target & ~failed, CHEAP, "cheaper"),
-        (at_target & ~failed, QUERY, "evaluation" if at_target.all() else "at the target"),
+        (~feasible & ~failed, INFEASIBLE, "infeasible"),
+        (~at_target & feasible, CHEAP, "cheaper"),
+        (at_target & feasible, QUERY, "evaluation" if at_target.all() else "at the target"),
     ]:
         if chosen.any():
             ax.plot(xs[chosen], values[chosen], **style, clip_on=False, label=label)

@@ -30,12 +30,13 @@ def read_history(
     table = _Table(history)
     xs, zs = table.points(problem.bounds), table.points(problem.fidelities)
     values = _values(table, problem.minimize)
+    constraints = [_constraint(table, name, values) for name in problem.constraint_labels]
     times = {name: table.optional(name, as_float) for name in TIMES if keeps_times}
     log = EvaluationLog(problem)
     for row, (x, z, value) in enumerate(zip(xs, zs, values, strict=True)):
         columns = {} if fidelity is None else {"z": z, "cost": fidelity.cost_at(z)}
         columns |= {name: column[row] if column else math.nan for name, column in times.items()}
-        log.add(x, value, columns)
+        log.add(x, value, tuple(column[row] for column in constraints), columns)
     return log
 
 
@@ -90,6 +91,14 @@ def _values(table: _Table, minimize: bool) -> list[float]:
             raise table.refusal(row, "value", "it has no value, although 'failed' is False")
         values[row] = math.nan if has_failed else values[row]
     return values
+
+
+def _constraint(table: _Table, name: str, values: list[float]) -> list[float]:
+    numbers = table.read(name, as_float)
+    for row, (number, value) in enumerate(zip(numbers, values, strict=True)):
+        if not (math.isfinite(number) or math.isnan(value)):
+            raise table.refusal(row, name, "it has no finite number, although the row has a value")
+    return list(np.clip(numbers, -LARGEST_VALUE, LARGEST_VALUE).tolist())
 
 
 def _value(minimize: bool, cell: Any) -> float:

@@ -10,6 +10,7 @@ class OptunaSampler(AgentSampler):
 
     The study is the only record, so it may be stopped, loaded again, or shared by many processes.
     The agent searches all parameters that any trial has had. One that is new is drawn at random.
+    It keeps to the constraints that trials give to `set_constraint`.
 
     Args:
         agent: A `SearchAgent` that needs no fidelities; `AutoGP()` by default. A copy plays.

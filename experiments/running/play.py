@@ -196,7 +196,8 @@ class _Episode:
             )
         elif self._scoreboard.lowest is not None:  # Or else nothing has worked.
             x = env.unwrapped.locate(task.query(action).point)
-            self._best = self._scoreboard.problem.bounds.natural(x)
+            if self._evaluations is None or not self._evaluations.rules_out(x):
+                self._best = self._scoreboard.problem.bounds.natural(x)
         owner = env.get_wrapper_attr if isinstance(env, gym.Env) else env.__getattribute__
         if (regret := owner("recommendation_regret")(action)) is not None:
             self._totals["recommendation_regret"] = regret

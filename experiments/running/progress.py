@@ -23,12 +23,13 @@ def is_shown(progress: bool | None) -> bool:
 
 
 class SearchProgress(gym.Wrapper[Any, Any, Any, Any]):
-    """Shows the target evaluations spent, the best value and the failures, until it is closed."""
+    """Shows the target evaluations spent, the best value, failures and violations."""
 
     def __init__(self, env: gym.Env[Any, Any], log: EvaluationLog, total: int) -> None:
         super().__init__(env)
         self._log, self._total, self._target_cost = log, total, task_of(env).cost()
         self._failures = int(np.isnan(log.values).sum())
+        self._violations = int(log.is_violation.sum())
         self._bar: tqdm[Any] = tqdm(
             total=total,
             initial=self._done(log.costs.sum()),
@@ -40,6 +41,7 @@ class SearchProgress(gym.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> Any:
         *_, info = result = super().step(action)
         self._failures = info.get("failures", self._failures + info.get("failed", 0))
+        self._violations = info.get("violations", 0)
         self._bar.set_postfix_str(self._facts(info["best_value"]), refresh=False)
         self._bar.update(self._done(info.get("spent", len(self._log))) - self._bar.n)
         return result
@@ -53,4 +55,5 @@ class SearchProgress(gym.Wrapper[Any, Any, Any, Any]):
 
     def _facts(self, best: float) -> str:
         facts = [f"best {best:.6g}"] * math.isfinite(best)
-        return ", ".join(facts + [f"{self._failures} failed"] * (self._failures > 0))
+        counts = {"failed": self._failures, "infeasible": self._violations}
+        return ", ".join(facts + [f"{count} {name}" for name, count in counts.items() if count])

@@ -27,7 +27,7 @@ def reprice_failures(
     The agent was paid `NOTHING_SEEN` for them, which would swamp every sum and plot. Returns the
     total reward.
     """
-    lowest, true_lowest, _ = scoreboard.lowest or (np.nan, np.nan, True)
+    lowest, true_lowest, *_ = scoreboard.lowest or (np.nan, np.nan, True)
     lengths = np.diff(steps, prepend=0)
     sums = metrics["reward"][:, 0] * lengths
     # They are the first rewards, but a delay can bring several in one step.

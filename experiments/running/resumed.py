@@ -21,9 +21,11 @@ class Resumed(SearchAgent):
         # With the earlier run's seed, it would draw that run's random points again.
         self._agent.reset(task, seeding.derive(int(self.rng.integers(2**63)), len(earlier)))
         self._tried: set[bytes] = set()
-        for x, z, value in zip(earlier.xs, earlier.zs, earlier.values.tolist(), strict=True):
+        columns = earlier.xs, earlier.zs, earlier.values.tolist(), earlier.constraints
+        for x, z, value, constraints in zip(*columns, strict=True):
             fidelity = earlier.fidelities.natural(z) if task.fidelity else None
-            result = task.evaluation(earlier.bounds.natural(x), value, fidelity)
+            returned = (value, constraints) if task.n_constraints else value
+            result = task.evaluation(earlier.bounds.natural(x), returned, fidelity)
             self._agent.observe(result)
             self._tried.add(self._mark(Query(result.point, result.fidelity)))
 

@@ -26,8 +26,9 @@ class Run:
     Attributes:
         info: The last step's, with `recommendation_regret` where the truth is free to compute.
         recommendation: The action that the agent's `recommend()` gave at the end.
-        best: The same as an arm, or as the function would get it. Without a recommendation, the
-            point with the best observed value. None if there is neither.
+        best: The same as an arm, or as the function would get it. Without a recommendation, or if
+            it was seen to be infeasible, the feasible point with the best observed value. None if
+            there is neither.
         steps: The recorded steps, counted from 1; `actions` and `curves` follow them.
         curves: `reward`, and every number in `info`. Where steps are skipped, `reward` is the
             mean since the step recorded before.
@@ -52,7 +53,7 @@ class Run:
         """A row for each evaluation of a `Problem`. None for arms and games, which have none.
 
         The columns are the parameters and fidelities, `value` and `failed`, and where they apply
-        `cost`, `started_at` and `ended_at`.
+        `constraint0` and the rest, `feasible`, `cost`, `started_at` and `ended_at`.
         """
         return None if self._log is None else self._log.to_frame()
 

@@ -24,6 +24,7 @@ class OptunaAgent(SearchAgent):
     """Play what an Optuna sampler suggests, at the target fidelity.
 
     The sampler sees the problem's own names and ranges. An ordered choice is an integer to it.
+    Constraints reach it through `Trial.set_constraint`.
 
     Args:
         sampler: A sampler's class, or a function that makes one. Each run calls it with `seed=`.
@@ -64,22 +65,36 @@ class OptunaAgent(SearchAgent):
     def observe(self, result: Evaluation) -> None:
         if not result.is_at_target:  # A cheaper fidelity is another function.
             return
+        self.note_feasibility(result)
         has_failed = result.failed or not math.isfinite(result.value)
         state = TrialState.FAIL if has_failed else TrialState.COMPLETE
         value = None if has_failed else self._sign * result.value
+        constraints = {f"constraint{i}": float(c) for i, c in enumerate(result.constraints)}
+        if has_failed:
+            constraints = {}
         for index, (point, trial) in enumerate(self._asked):
             if abs(point - result.point).max() < SAME_POINT:
                 del self._asked[index]
+                for name, constraint in constraints.items():
+                    trial.set_constraint(name, constraint)
                 self.study.tell(trial, value, state)
                 return
         parts = zip(self._space.items(), self._bounds.decode(np.asarray(result.point)), strict=True)
         params = {name: nearest_value(entry, number) for (name, entry), number in parts}
         self.study.add_trial(
-            optuna.create_trial(state=state, value=value, params=params, distributions=self._space)
+            optuna.create_trial(
+                state=state,
+                value=value,
+                params=params,
+                distributions=self._space,
+                constraints=constraints,
+            )
         )
 
     def recommend(self) -> Action | None:
-        """The point with the best observed value, as Optuna's `best_params`."""
+        """The feasible point with the best observed value, as Optuna's `best_params`."""
+        if self.task.n_constraints:
+            return self.best_feasible([], [])
         if not self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
             return None
         return self.task.action(self._point_of(self.study.best_params))

@@ -17,7 +17,7 @@ from banditarium.search_agent import SearchAgent
 from banditarium.search_space import SearchSpace
 from banditarium.wrappers.optuna.distributions import is_searchable, nearest_value, to_range
 from banditarium.wrappers.optuna.study_search import StudySearch, study_task
-from banditarium.wrappers.optuna.trials import CLAIM, Space, space_of
+from banditarium.wrappers.optuna.trials import CLAIM, Space, constraint_names, space_of
 
 LONGEST_PAUSE = 0.2  # Seconds: several of a database's writes, so that one process gets ahead.
 
@@ -98,12 +98,14 @@ class AgentSampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, others: list[FrozenTrial], space: Space
     ) -> StudySearch:
         born = others[0].datetime_start if others else None  # A name can be used again.
-        key = study.study_name, born, study.direction, repr(space)
+        constraints = constraint_names(others)
+        key = study.study_name, born, study.direction, repr(space), *constraints
         if key not in self._searches:
             # No other process starts at this trial, so none has the same random numbers.
             seed = seeding.derive(self.seed, trial.number)
             minimize = study.direction == StudyDirection.MINIMIZE
-            self._searches = {key: StudySearch(self.agent, space, minimize, self.n_trials, seed)}
+            task = study_task(space, minimize, self.n_trials, len(constraints))
+            self._searches = {key: StudySearch(self.agent, task, space, constraints, seed)}
         return self._searches[key]
 
 

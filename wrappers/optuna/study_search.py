@@ -11,7 +11,7 @@ from banditarium import spaces
 from banditarium.arrays import LARGEST_VALUE, Array, Point
 from banditarium.search_agent import SearchAgent
 from banditarium.search_space import SearchSpace
-from banditarium.tasks import Encoding, Evaluation, Feedback, Query, Schedule, Task
+from banditarium.tasks import Constraints, Encoding, Evaluation, Feedback, Query, Schedule, Task
 from banditarium.untried import untried_query
 from banditarium.wrappers.optuna.distributions import is_within, to_range
 from banditarium.wrappers.optuna.trials import (
@@ -25,13 +25,15 @@ from banditarium.wrappers.optuna.trials import (
 RESOLUTION = 1e-7  # Actions are float32, so agents cannot tell nearer coordinates apart.
 
 
-def study_task(space: Space, minimize: bool, horizon: int | None) -> Task:
+def study_task(space: Space, minimize: bool, horizon: int | None, constraints: int = 0) -> Task:
     return Task(
         family="study's",
         encoding=Encoding(spaces.box_actions(len(space)), Discrete(1)),
         bounds=SearchSpace("parameters", {name: to_range(space[name]) for name in space}),
         schedule=Schedule(horizon=horizon, delayed=True),
-        feedback=Feedback(negated=minimize),
+        feedback=Feedback(
+            negated=minimize, constraints=Constraints(constraints) if constraints else None
+        ),
     )
 
 
@@ -39,11 +41,11 @@ class StudySearch:
     """A copy of an agent on one search space. All that it knows is in the study too."""
 
     def __init__(
-        self, agent: SearchAgent, space: Space, minimize: bool, horizon: int | None, seed: int
+        self, agent: SearchAgent, task: Task, space: Space, constraints: list[str], seed: int
     ) -> None:
-        task = study_task(space, minimize, horizon)
         assert task.bounds is not None
-        self._space, self._bounds, self._sign = space, task.bounds, -1.0 if minimize else 1.0
+        self._space, self._bounds, self._constraints = space, task.bounds, constraints
+        self._sign = -1.0 if task.feedback.negated else 1.0
         self._agent = copy.deepcopy(agent)
         self._agent.reset(task, seed)
         self._read: set[int] = set()
@@ -72,7 +74,12 @@ class StudySearch:
         if (point := self._point_of(trial)) is None:
             return
         value = self._sign * final_value(trial, trials, self._sign)
-        self._agent.observe(Evaluation(point, value, failed=not abs(value) <= LARGEST_VALUE))
+        failed, given = not abs(value) <= LARGEST_VALUE, trial.constraints
+        constraints = np.array(
+            [0.0 if failed else given.get(name, np.nan) for name in self._constraints]
+        )
+        constraints = constraints.clip(-LARGEST_VALUE, LARGEST_VALUE)
+        self._agent.observe(Evaluation(point, value, failed=failed, constraints=constraints))
         # A trial that ended early may have had more parameters to ask for.
         is_whole = trial.state == TrialState.COMPLETE
         used = [not is_whole or name in trial.params for name in self._space]

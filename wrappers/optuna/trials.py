@@ -33,6 +33,11 @@ def space_of(trials: Sequence[FrozenTrial]) -> Space:
     return {name: entry for name, entry in space.items() if is_searchable(entry)}
 
 
+def constraint_names(trials: Sequence[FrozenTrial]) -> list[str]:
+    """Of every constraint that a trial has set."""
+    return sorted({name for trial in trials for name in trial.constraints})
+
+
 def given_numbers(trial: FrozenTrial, space: Space) -> dict[str, float]:
     """Of the values that the objective has got or, if they were enqueued, will get."""
     values = trial.system_attrs.get("fixed_params", {}) if is_running(trial) else {}

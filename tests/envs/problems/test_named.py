@@ -31,7 +31,7 @@ def searched(problem, sign, starts=12):
     return -sign * min(minimize(loss, x, bounds=[(-1, 1)] * dim, tol=1e-12).fun for x in points)
 
 
-@pytest.mark.parametrize("name", NAMED)
+@pytest.mark.parametrize("name", [name for name in NAMED if not NAMED[name].problem.constraints])
 def test_the_stated_extremes_are_reached_and_never_beaten(name):
     problem = NAMED[name].problem
     assert problem.maximum == pytest.approx(MAXIMA[name], abs=1e-9)
@@ -101,3 +101,18 @@ def test_gp_samples_follow_the_tasks_prior():
     expected = (env.task.prior.kernel * env.task.fidelity_kernel)(inputs, inputs)
     assert expected[0] == pytest.approx([1, math.exp(-0.5), math.exp(-0.5)])
     assert np.cov(np.transpose(values)) == pytest.approx(expected, abs=0.2)
+
+
+@pytest.mark.parametrize(("name", "published"), [("gardner", 0.2532), ("welded-beam", 1.724852)])
+def test_the_constrained_optima_are_those_of_a_search_and_of_the_papers(name, published):
+    problem, rng = NAMED[name].problem, np.random.default_rng(0)
+    limits = {"type": "ineq", "fun": lambda x: -np.array(problem.measure(x)[1])}
+    box = list(zip(problem.bounds.low, problem.bounds.high, strict=True))
+    starts = problem.bounds.decode(rng.uniform(-1, 1, (20, len(box))))
+    ends = [
+        minimize(problem.evaluate, x, bounds=box, constraints=limits, tol=1e-12) for x in starts
+    ]
+    best = min(end.fun for end in ends if max(problem.measure(end.x)[1]) < 1e-6)
+    assert problem.minimum == pytest.approx(best, abs=1e-6)
+    assert problem.minimum == pytest.approx(published, abs=5e-5)
+    assert problem.maximum == pytest.approx(searched(problem, 1))

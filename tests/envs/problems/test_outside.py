@@ -106,3 +106,23 @@ def test_a_suite_goes_to_compare_in_one_argument():
         == "cifar10(workers=2)"
     )
     assert len(SUITES["tables"]) == 15
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "limit"),
+    [("cifar10-latency", "latency", 0.0125), ("imagenet-size", "model_size", 0.2)],
+)
+def test_a_limited_table_has_the_packages_measure_and_a_lower_optimum(name, field, limit):
+    hpo_benchmarks = pytest.importorskip("hpo_benchmarks")
+    table = name.split("-")[0]
+    env = gym.make("ContinuousBandit-v0", problem=name, horizon=30)
+    run = bt.play(env, bt.agents.RandomAgent(), seed=0)
+    bench = hpo_benchmarks.NASBench201(table, metric_names=[field])
+    for row in run.evaluations.to_dict("records"):
+        digits = "".join(str(ops.index(row[key])) for key, ops in bench.search_space.items())
+        measured = np.mean(bench._dataset[digits][field])
+        assert row["constraint0"] == pytest.approx(measured - limit)
+    free = gym.make("ContinuousBandit-v0", problem=table).unwrapped
+    free.reset()
+    assert run.info["true_value"] < env.unwrapped.problem.maximum < free.problem.maximum - 0.5
+    assert name in SUITES["constrained"]
