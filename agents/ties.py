@@ -7,6 +7,8 @@ import numpy as np
 
 from banditarium.arrays import Array
 
+FEW_RUNS = 100
+
 
 def argmax(scores: Array, rng: np.random.Generator) -> Any:
     """The best arm for scores of shape (arms,), or each run's best arm for (arms, runs)."""
@@ -16,14 +18,17 @@ def argmax(scores: Array, rng: np.random.Generator) -> Any:
             return best  # The first maximum is also the last.
         (tied,) = (scores == scores[best]).nonzero()
         return int(tied[int(rng.random() * len(tied))]) if len(tied) else best
-    # These whole-row operations on small integers are several times faster than scores.argmax(0).
-    is_best = (scores == scores.max(axis=0)).view(np.uint8)
-    rising, falling = _ranks(len(scores))
-    last = (is_best * rising).max(axis=0)
-    (tied,) = (last != len(scores) - 1 - (is_best * falling).max(axis=0)).nonzero()
-    arms = last.astype(np.int64)
+    if scores.shape[1] <= FEW_RUNS:
+        arms, first = len(scores) - 1 - scores[::-1].argmax(axis=0), scores.argmax(axis=0)
+    else:  # These whole-row operations on small integers are several times faster than argmax.
+        is_best = (scores == scores.max(axis=0)).view(np.uint8)
+        rising, falling = _ranks(len(scores))
+        arms = (is_best * rising).max(axis=0).astype(np.int64)
+        first = len(scores) - 1 - (is_best * falling).max(axis=0)
+    (tied,) = (arms != first).nonzero()
     if len(tied):
-        lots = is_best.take(tied, axis=1) * (1 + rng.random((len(scores), len(tied))))
+        columns = scores.take(tied, axis=1)
+        lots = (columns == columns.max(axis=0)) * (1 + rng.random(columns.shape))
         arms[tied] = lots.argmax(axis=0)
     return arms
 

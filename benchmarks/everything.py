@@ -26,6 +26,7 @@ from held_out import HELD_OUT
 
 import banditarium as bt
 from banditarium.experiments.running.parsing import built_in_agents
+from banditarium.registry import VECTOR_ENVIRONMENTS
 
 SEED = 31_415
 OBJECTIVE, NOISE = HELD_OUT["styblinski4"]
@@ -42,6 +43,7 @@ ENVS = {
     "AdBandit-v0": ({}, "horizon", 5_000),
     "SmoothKArmedBandit-v0": ({"n_arms": 150, "dim": 2}, "horizon", 1_000),
     "ContextualBandit-v0": ({"n_arms": 7, "dim": 9}, "horizon", 1_000),
+    "LinearBandit-v0": ({"n_arms": 70, "dim": 8}, "horizon", 1_000),
     "ContinuousBandit-v0": ({"problem": OBJECTIVE, "noise": NOISE}, "horizon", 100),
     "MultiFidelityBandit-v0": ({"problem": ROUGHER, "noise": NOISE}, "budget", 30),
     "SupernovaBandit-v0": ({}, "budget", 30),
@@ -113,7 +115,7 @@ def vector_steps():
             env.step(actions)
         return env.num_envs * 1_000
 
-    for env_id in list(ENVS)[:3]:
+    for env_id in VECTOR_ENVIRONMENTS:
         yield rows(env_id, partial(stepped, env_id), bare_batch)
 
 
@@ -131,9 +133,11 @@ def homes():
         playable = [env_id for env_id, task in tasks.items() if kind.plays(task)]
         if name in ("AsyTS", "SynTS", "GPBUCB"):
             playable = ["MultiWorkerBandit-v0"]
+        if name in ("LinUCB", "LinTS"):
+            playable = ["ContextualBandit-v0", "LinearBandit-v0"]
         needs = {"synchronous": True} if name == "SynTS" else {}
         many = issubclass(kind, bt.agents.GPAgent) and not name.endswith(("BOCA", "MFGPUCB"))
-        for env_id in playable[: 2 if many or name == "GPMW" else 1]:
+        for env_id in playable[: 2 if many or name in ("GPMW", "LinUCB", "LinTS") else 1]:
             yield kind, env_id, needs
 
 
@@ -149,18 +153,17 @@ def plays(gp):
             yield rows(f"{kind.__name__}, {env_id[:-9]}", work, baseline)
 
 
-def compared(kind, scale, out=None):
-    keywords = keywords_of("KArmedBandit-v0", 1)
-    bt.compare(
-        "KArmedBandit-v0", kind(), env_kwargs=keywords, runs=200 * scale, seed=SEED, jobs=1, out=out
-    )
+def compared(kind, scale, out=None, env_id="KArmedBandit-v0"):
+    keywords = keywords_of(env_id, 1)
+    bt.compare(env_id, kind(), env_kwargs=keywords, runs=200 * scale, seed=SEED, jobs=1, out=out)
     return 200_000 * scale
 
 
 def comparisons():
-    for name, kind in built_in_agents().items():
+    for kind, env_id, _ in homes():
         if vars(kind).get("batched"):
-            yield rows(name, partial(compared, kind), bare_batch)
+            work = partial(compared, kind, env_id=env_id)
+            yield rows(f"{kind.__name__}, {env_id[:-9]}", work, bare_batch)
 
 
 def outputs(folder):

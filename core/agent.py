@@ -43,6 +43,11 @@ class Agent(ABC):
         """Whether this kind of agent can play the task."""
         return True
 
+    @classmethod
+    def cells(cls, task: Task) -> int:
+        """For a batched agent: about how many numbers a round takes, if over `task.cells`."""
+        return 0
+
     def setup(self) -> None:  # noqa: B027  (optional)
         """Create the state of one run."""
 

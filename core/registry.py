@@ -7,6 +7,7 @@ ENVIRONMENTS = {
     "AdBandit-v0": "k_armed:AdBandit",
     "SmoothKArmedBandit-v0": "smooth:SmoothKArmedBandit",
     "ContextualBandit-v0": "contextual:ContextualBandit",
+    "LinearBandit-v0": "linear:LinearBandit",
     "ContinuousBandit-v0": "continuous:ContinuousBandit",
     "MultiFidelityBandit-v0": "multi_fidelity:MultiFidelityBandit",
     "SupernovaBandit-v0": "supernova:SupernovaBandit",
@@ -19,6 +20,8 @@ VECTOR_ENVIRONMENTS = {
     "KArmedBandit-v0": "k_armed_vector:k_armed",
     "AdBandit-v0": "k_armed_vector:ads",
     "SmoothKArmedBandit-v0": "k_armed_vector:smooth",
+    "ContextualBandit-v0": "k_armed_vector:contextual",
+    "LinearBandit-v0": "k_armed_vector:linear",
 }
 
 

@@ -1,21 +1,21 @@
 """KArmedBandit-v0 and AdBandit-v0"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
-from banditarium.arrays import Action, Array, Info, Observation
-from banditarium.envs.base import BanditEnv, Step, instance_stream
+from banditarium.arrays import Array
+from banditarium.envs.arms_env import ArmsEnv
+from banditarium.envs.base import instance_stream
 from banditarium.envs.problems.arms import ArmProblem, MeansRule
-from banditarium.envs.testbed import Testbed
-from banditarium.spaces import checked_arm
+from banditarium.envs.testbed import ArmTestbed, Testbed
 from banditarium.tasks import Arms, Encoding, Feedback, Schedule, Task
 
 
-class KArmedBandit(BanditEnv):
+class KArmedBandit(ArmsEnv):
     """Pull one of K arms in each round.
 
     Action: an arm, in `Discrete(K)`.
@@ -35,8 +35,6 @@ class KArmedBandit(BanditEnv):
         drift: The standard deviation of each mean's random step after every round.
         randomize: Shuffle the arms at each reset.
     """
-
-    scene = "arms:ArmsScene"
 
     def __init__(
         self,
@@ -67,14 +65,6 @@ class KArmedBandit(BanditEnv):
             )
         )
 
-    @property
-    def means(self) -> Array:
-        """The true means of the coming round. For the experimenter, not for agents."""
-        return self._testbed.means[:, 0].copy()
-
-    def recommendation_regret(self, action: Action) -> float:
-        return float(self._testbed.shortfall(checked_arm(action, self.arms.n_arms)))
-
     def regret_bound(self) -> float | None:
         """Lai and Robbins (1985): the sum of gap / KL(arm || best arm) over the worse arms.
 
@@ -88,14 +78,13 @@ class KArmedBandit(BanditEnv):
         divergences = arms.rewards.divergence(worse, means.max())
         return None if divergences is None else float(np.sum((means.max() - worse) / divergences))
 
-    def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
-        self._testbed = Testbed(self.arms, [instance_rng], self._noise_rng, None)
-        return 0, self._testbed.first_info()
-
-    def _step(self, action: Action) -> Step:
-        arms, testbed = self.arms, self._testbed
-        reward, info = testbed.pull(checked_arm(action, arms.n_arms))
-        return 0, reward, testbed.round == arms.horizon, False, info
+    def testbed(
+        self,
+        instance_rngs: Iterable[np.random.Generator],
+        noise_rng: np.random.Generator,
+        runs: int | None,
+    ) -> Testbed:
+        return ArmTestbed(self.arms, instance_rngs, noise_rng, runs)
 
 
 def click_rates(rng: np.random.Generator, n_arms: int) -> Array:

@@ -1,4 +1,4 @@
-"""The K-armed environments behind `gymnasium.make_vec`: a whole batch in one array operation."""
+"""The environments on arms behind `gymnasium.make_vec`: a whole batch in one array operation."""
 
 import reprlib
 from collections.abc import Sequence
@@ -12,8 +12,11 @@ from gymnasium.vector.utils import batch_space
 
 from banditarium import checks, seeding
 from banditarium.arrays import Action, Array, Info, Observation
+from banditarium.envs.arms_env import ArmsEnv
 from banditarium.envs.base import NOT_RUNNING, instance_stream
+from banditarium.envs.contextual import ContextualBandit
 from banditarium.envs.k_armed import AdBandit, KArmedBandit
+from banditarium.envs.linear import LinearBandit
 from banditarium.envs.smooth import SmoothKArmedBandit
 from banditarium.envs.testbed import Testbed
 from banditarium.errors import ActionError, EpisodeError
@@ -29,7 +32,7 @@ class KArmedVectorEnv(VectorEnv[Observation, Action, Any]):
     The noise comes from one stream, so it agrees with single runs in distribution only.
 
     Attributes:
-        task: For the built-in K-armed agents, which play the whole batch at once.
+        task: For the built-in agents that play the whole batch at once.
     """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
@@ -37,20 +40,20 @@ class KArmedVectorEnv(VectorEnv[Observation, Action, Any]):
         "render_modes": [],
     }
 
-    def __init__(self, family: type[KArmedBandit], num_envs: int = 1, **keywords: Any) -> None:
+    def __init__(self, family: type[ArmsEnv], num_envs: int = 1, **keywords: Any) -> None:
         if keywords.get("render_mode") is not None:
             wanted = "None here; vectorization_mode='sync' can render"
             raise checks.refusal("render_mode", keywords["render_mode"], wanted)
         self._single = family(**keywords)
-        self._arms = self._single.arms
-        self.num_envs = checks.integer("num_envs", num_envs, high=MAX_CELLS // self._arms.n_arms)
+        task = self._single.task
+        self.num_envs = checks.integer("num_envs", num_envs, high=MAX_CELLS // task.cells)
         self.single_action_space = self._single.action_space
         self.single_observation_space = self._single.observation_space
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        # Features are left out: only agents that ignore them can play a batch.
-        arms = Arms(self._arms.n_arms)
-        self.task = replace(self._single.task, runs=(self.num_envs,), arms=arms, prior=None)
+        # Shuffled features differ from run to run, so only agents that ignore them can play.
+        arms = task.arms if self._single.unshuffled is None else Arms(task.n_arms)
+        self.task = replace(task, runs=(self.num_envs,), arms=arms, prior=None)
         self._testbed: Testbed | None = None
 
     @property
@@ -66,8 +69,7 @@ class KArmedVectorEnv(VectorEnv[Observation, Action, Any]):
             raise checks.refusal("reset_mask", mask, wanted)
         seeds = self._seeds(seed)
         super().reset(seed=None if seed is None else seeds[0])
-        self._testbed = Testbed(
-            self._arms,
+        self._testbed = self._single.testbed(
             (instance_stream(one, self._single.instance_seed) for one in seeds),
             seeding.stream(seeds[0], "noise", self.num_envs),
             self.num_envs,
@@ -75,20 +77,20 @@ class KArmedVectorEnv(VectorEnv[Observation, Action, Any]):
         info = self._testbed.first_info()
         present = np.broadcast_to(True, self.num_envs)
         self._masks = {f"_{key}": present for key in info}
-        return np.zeros(self.num_envs, np.int64), info | self._masks
+        return self._testbed.first_observation(), info | self._masks
 
     def step(self, actions: Action) -> tuple[Observation, Any, Any, Any, Info]:
         testbed, size = self._running(), self.num_envs
-        if testbed.round == self._arms.horizon:  # The filler step of an autoreset is no pull.
+        if testbed.round == self.task.horizon:  # The filler step of an autoreset is no pull.
             obs, info = self.reset()
             return obs, np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), info
-        rewards, info = testbed.pull(self._checked(actions))
+        obs, rewards, info = testbed.pull(self._checked(actions))
         info |= self._masks
-        ended = (np.ones if testbed.round == self._arms.horizon else np.zeros)(size, bool)
-        return np.zeros(size, np.int64), rewards, ended, np.zeros(size, bool), info
+        ended = (np.ones if testbed.round == self.task.horizon else np.zeros)(size, bool)
+        return obs, rewards, ended, np.zeros(size, bool), info
 
-    def recommendation_regret(self, actions: Action) -> Array:
-        regrets: Array = self._running().shortfall(self._checked(actions))
+    def recommendation_regret(self, actions: Action) -> Array | None:
+        regrets: Array | None = self._running().shortfall(self._checked(actions))
         return regrets
 
     def _running(self) -> Testbed:
@@ -109,7 +111,7 @@ class KArmedVectorEnv(VectorEnv[Observation, Action, Any]):
         arms = np.asarray(actions)
         if arms.shape == (self.num_envs,) and arms.dtype.kind in "iu":
             arms = arms.astype(np.int64, copy=False)
-            if arms.view(np.uint64).max() < self._arms.n_arms:  # Negative ones wrap round.
+            if arms.view(np.uint64).max() < self.task.n_arms:  # Negative ones wrap round.
                 return arms
         space = f"{self.num_envs} times {self.single_action_space}"
         raise ActionError(f"action {reprlib.repr(actions)} is not in {space}")
@@ -118,3 +120,5 @@ class KArmedVectorEnv(VectorEnv[Observation, Action, Any]):
 k_armed = partial(KArmedVectorEnv, KArmedBandit)
 ads = partial(KArmedVectorEnv, AdBandit)
 smooth = partial(KArmedVectorEnv, SmoothKArmedBandit)
+contextual = partial(KArmedVectorEnv, ContextualBandit)
+linear = partial(KArmedVectorEnv, LinearBandit)

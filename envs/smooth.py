@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from banditarium import checks
-from banditarium.arrays import Array, Info, Observation, read_only
+from banditarium.arrays import Array, read_only
 from banditarium.blas import one_thread
 from banditarium.envs.k_armed import KArmedBandit
 from banditarium.errors import SettingError
@@ -81,20 +81,12 @@ class SmoothKArmedBandit(KArmedBandit):
             instance_seed=instance_seed,
             render_mode=render_mode,
         )
-        self._features, self._natural_features = scaled, natural
         self.task = replace(
             self.task,
             arms=Arms(len(scaled), read_only(scaled), read_only(natural)),
             prior=Prior(kernel, float(noise)) if means is None else None,
         )
-
-    def _begin(self, instance_rng: np.random.Generator) -> tuple[Observation, Info]:
-        start = super()._begin(instance_rng)
-        if self._testbed.columns is not None:
-            order = self._testbed.columns[:, 0]
-            features = read_only(self._features[order]), read_only(self._natural_features[order])
-            self.task = replace(self.task, arms=Arms(len(order), *features))
-        return start
+        self.unshuffled = self.task.arms if self.arms.randomize else None
 
 
 @one_thread

@@ -74,7 +74,7 @@ def start(env, agent, seed):
 
 
 def test_the_registry_is_whole_and_every_agent_has_a_place():
-    assert len(IDS) == 11
+    assert len(IDS) == 12
     assert {kind for _, kind in (pair.values for pair in pairs())} == set(AGENTS)
 
 

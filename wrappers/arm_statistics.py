@@ -49,6 +49,10 @@ def tally_space(n_arms: int) -> Box:
     return Box(low, high, dtype=np.float64)
 
 
+def _has_plain_arms(task: Task) -> bool:
+    return task.arms is not None and not (task.feedback.context_dim or task.delayed)
+
+
 class TallyEncoding(Encoding):
     """The reward is still the pull's value, but nothing else can be read."""
 
@@ -65,7 +69,7 @@ class ArmStatistics(BanditWrapper):
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         task = self.inner_task
-        if task.arms is None or task.feedback.context_dim or task.delayed:
+        if not _has_plain_arms(task):
             raise self._refusal("arms without contexts or delays (History takes any task)")
         self._check_size(2 * task.n_arms + 1)
         self._replace(TallyEncoding(env.action_space, tally_space(task.n_arms)))
@@ -91,6 +95,8 @@ class VectorArmStatistics(VectorWrapper):
             raise checks.refusal("env", env, "a native K-armed vector environment")
         super().__init__(env)
         self._task: Task = env.task
+        if not _has_plain_arms(self._task):
+            raise checks.refusal("env", self._task.description, "one with arms without contexts")
         self.single_observation_space = tally_space(self._task.n_arms)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
 

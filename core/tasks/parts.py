@@ -102,7 +102,8 @@ class Feedback:
         reward_range: The lowest and highest reward, noise aside.
         noise: The standard deviation of Gaussian rewards from arms or games.
         negated: Whether values are those of a function to minimise, with their sign changed.
-        context_dim: The length of the observation's `context`, which is an evaluation's point.
+        context_dim: The length of an evaluation's point, where each round shows it: as the
+            observation's `context`, or as an arm's part of its `features`.
     """
 
     reward_family: str | None = None

@@ -110,6 +110,11 @@ class Task:
         details = f" with {' and '.join(facts)}" if facts else ""
         return f"a {self.family} task{details}{self.encoding.remark}"
 
+    @property
+    def cells(self) -> int:
+        """About how many numbers a round on arms takes, by which a batch of runs is sized."""
+        return self.n_arms * (1 + self.feedback.context_dim)
+
     def action(self, point: ArrayLike, fidelity: ArrayLike | None = None) -> Action:
         """The valid action nearest to a point, at the target fidelity unless one is given."""
         return self.encoding.action(self, point, fidelity)

@@ -22,7 +22,7 @@ from banditarium.experiments.storage.curves import Curves, Moves
 from banditarium.tasks import Task
 from banditarium.user_code import is_ours, pack
 
-BATCH_CELLS = 20_000  # Arms times runs: a batch's tables then stay in the processor's cache.
+BATCH_CELLS = 20_000  # Cells times runs: a batch's tables then stay in the processor's cache.
 FEWEST_BATCHED_RUNS = 6  # Fewer are faster one at a time.
 SINGLE_ONLY = {"render_mode", "max_episode_steps", "disable_env_checker"}
 
@@ -65,9 +65,11 @@ def batch_size(env: EnvEntry, task: Task, agent: Agent, runs: int) -> int:
     is_vectorised = isinstance(env.source, EnvSpec) and is_ours(str(env.source.vector_entry_point))
     if not is_vectorised or not vars(type(agent)).get("batched") or SINGLE_ONLY & set(env.keywords):
         return 1
-    batches = -(-runs * task.n_arms // BATCH_CELLS)
+    batches = -(-runs * max(task.cells, type(agent).cells(task)) // BATCH_CELLS)
     size = -(-runs // batches)
-    return size if size >= FEWEST_BATCHED_RUNS else 1
+    if size < FEWEST_BATCHED_RUNS:
+        return 1
+    return size if agent.plays(_vector(env, 1).task) else 1  # A batch may show less than a run.
 
 
 def run_job(pairing: Pairing, runs: range) -> JobResult:
@@ -75,7 +77,7 @@ def run_job(pairing: Pairing, runs: range) -> JobResult:
     moves = None
     try:
         with _ONE_AT_A_TIME, one_thread:
-            env = _make(pairing, len(runs))
+            env = pairing.env.make() if pairing.batch == 1 else _vector(pairing.env, len(runs))
             try:
                 for start in range(0, len(runs), pairing.batch):
                     agent, label = copy.deepcopy(pairing.agent.agent), pairing.agent.label
@@ -127,8 +129,6 @@ def _unpack(env: bytes, agent: bytes, **settings: Any) -> Pairing:
     return Pairing(cloudpickle.loads(env), cloudpickle.loads(agent), **settings)
 
 
-def _make(pairing: Pairing, runs: int) -> Any:
-    if pairing.batch == 1:
-        return pairing.env.make()
-    assert isinstance(pairing.env.source, EnvSpec)
-    return gym.make_vec(pairing.env.source, runs, **pairing.env.keywords)
+def _vector(env: EnvEntry, runs: int) -> Any:
+    assert isinstance(env.source, EnvSpec)
+    return gym.make_vec(env.source, runs, **env.keywords)

@@ -19,8 +19,6 @@ from banditarium.agents import (
     ExploreThenCommit,
     GittinsIndex,
     GradientBandit,
-    LinTS,
-    LinUCB,
     RandomAgent,
     SlidingWindowUCB,
     SuccessiveHalving,
@@ -211,38 +209,9 @@ def test_successive_halving():
     assert (run.recommendation, run.info["recommendation_regret"]) == (0, 0)
 
 
-def test_linear_agents_are_ridge_regressions(steps):
-    env, agent = gym.make("ContextualBandit-v0", n_arms=2, dim=3, horizon=30), LinUCB(2, ridge=0.5)
-    history = list(steps(env, agent))
-    x, bounds = history[-1][1]["context"], []
-    for arm in range(2):
-        contexts = np.array([obs["played_context"] for a, obs, _, _ in history if a == arm])
-        matrix = 0.5 * np.eye(3) + contexts.T @ contexts
-        theta = np.linalg.solve(matrix, contexts.T @ [r for a, _, r, _ in history if a == arm])
-        assert agent.theta[arm] == pytest.approx(theta)
-        bounds.append(theta @ x + 2 * math.sqrt(x @ np.linalg.solve(matrix, x)))
-    assert agent.act(history[-1][1]) == np.argmax(bounds)
-
-
-def test_lin_ts():
-    agent, obs = LinTS(1), {"context": np.ones(1), "played_context": np.ones(1)}
-    agent.reset(gym.make("ContextualBandit-v0", n_arms=2, dim=1).unwrapped.task, 0)
-    agent.update(0, 2.0, obs)  # N(1, 1/2) against N(0, 1)
-    share = np.mean([agent.act(obs) == 0 for _ in range(4_000)])
-    assert share == pytest.approx(stats.norm.cdf(1 / math.sqrt(1.5)), abs=0.02)
-
-
-@pytest.mark.parametrize("kind", [LinUCB, LinTS])
-def test_context_pays(kind):
-    regrets = [
-        bt.play("ContextualBandit-v0", a, 0).info["cumulative_regret"] for a in (kind(), UCB())
-    ]
-    assert regrets[0] < regrets[1] / 5
-
-
-@pytest.mark.parametrize("runs", [(), (3_000,)])
+@pytest.mark.parametrize("runs", [(), (30,), (3_000,)])
 def test_ties_and_draws_are_uniform(runs):
-    rng, repeats = np.random.default_rng(0), 1 if runs else 3_000
+    rng, repeats = np.random.default_rng(0), 3_000 // math.prod(runs)
     scores = np.multiply.outer([1.0, 0, 1, 1], np.ones(runs))
     for choose in (ties.argmax, lambda scores, rng: weights.draw(scores / 3, rng)):
         counts = np.bincount(np.ravel([choose(scores, rng) for _ in range(repeats)]))

@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
+from gymnasium.vector.utils import iterate
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from banditarium import checks
@@ -40,7 +41,8 @@ class SB3VecEnv(VecEnv):
         rewards, dones = rewards.astype(np.float32), terminated | truncated
         if not dones[0]:  # The runs end together.
             return obs, rewards, dones, [{} for _ in range(self.num_envs)]
-        ending = {"terminal_observation": obs, "TimeLimit.truncated": truncated & ~terminated}
+        last = list(iterate(self.env.observation_space, obs))
+        ending = {"terminal_observation": last, "TimeLimit.truncated": truncated & ~terminated}
         # SB3 expects the reset within the last step, not in a filler step after it.
         return self.reset(), rewards, dones, self._by_run(info | ending)
 
