@@ -1,9 +1,10 @@
 """The routing game of Sessa et al. (2019), as in the authors' code."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import block_diag, csr_array
@@ -70,12 +71,11 @@ class RoutingGame(Game):
     ) -> None:
         super().__init__(horizon, feedback)
         self.network = network
-        network.shortest_route_flows(network.trips)  # Names any trips that have no route.
+        flows = network.shortest_route_flows()
         self.drivers = _choose_drivers(network, learners, routes, drivers_per_pair, rng)
-        others = dict(network.trips)
         for driver in self.drivers:
-            others[driver.origin, driver.destination] -= driver.trips
-        self._background = network.shortest_route_flows(others).clip(0)
+            flows[driver.links] -= driver.trips * driver.uses[0]
+        self._background = flows.clip(0)
         # All learners' links in one long vector, so that a round is a few array operations.
         self._links = np.concatenate([driver.links for driver in self.drivers])
         self._trips = np.concatenate([np.full(len(d.links), d.trips) for d in self.drivers])
@@ -88,6 +88,10 @@ class RoutingGame(Game):
             self._drivers_task(driver, probes[:, span], noise)
             for driver, span in zip(self.drivers, self._route_spans, strict=True)
         ]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copies share the city, in which nothing changes. A round only replaces `flows`."""
+        return copy.copy(self)
 
     def views(self, moves: list[Action], players: Sequence[int]) -> list[View]:
         payoffs, self.flows = self._payoffs(moves)
@@ -158,7 +162,9 @@ def _choose_drivers(
     for origin, destination in set(chosen):
         options = network.routes(origin, destination, routes)
         links = np.unique(np.concatenate(options))
-        uses = np.array([np.isin(links, route) for route in options], dtype=np.float64)
+        uses = np.zeros((len(options), len(links)))
+        for row, route in zip(uses, options, strict=True):
+            row[links.searchsorted(route)] = 1.0
         trips = network.trips[origin, destination] / drivers_per_pair
         drivers[origin, destination] = Driver(origin, destination, trips, links, uses)
     found = [drivers[origin, destination] for origin, destination in chosen]

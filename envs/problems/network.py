@@ -1,15 +1,14 @@
 """Road networks: link times, and the shortest routes between zones."""
 
 import itertools
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from operator import itemgetter
 
-import networkx as nx
 import numpy as np
 
 from banditarium.arrays import Array, Indices
+from banditarium.envs.problems.road_graph import RoadGraph
 from banditarium.errors import DataError
 
 LONGEST_DETOUR = 3.0  # Times the shortest route, as in the code of Sessa et al. (2019).
@@ -40,10 +39,7 @@ class Network:
 
     def routes(self, origin: int, destination: int, count: int) -> list[list[int]]:
         """The links of the shortest routes when empty, under three times the very shortest."""
-        paths = nx.shortest_simple_paths(
-            self._graph, self._exit(origin), destination, weight="time"
-        )
-        routes = [_links(path) for path in itertools.islice(paths, count)]
+        routes = self._graph.routes(origin, destination, count)
         times = [self.free_time[route].sum() for route in routes]
         # On a network of a few routes, such as Braess's, the detours are the whole point.
         longest = LONGEST_DETOUR * times[0] if len(routes) == count else np.inf
@@ -51,41 +47,28 @@ class Network:
             r for r, time in zip(routes[1:], times[1:], strict=True) if time < longest
         ]
 
-    def shortest_route_flows(self, trips: dict[tuple[int, int], float]) -> Array:
-        """The flow on each link if all these trips take their shortest route."""
-        flows = np.zeros(len(self.ends))
-        for origin, pairs in itertools.groupby(sorted(trips), key=lambda pair: pair[0]):
-            paths = nx.single_source_dijkstra_path(self._graph, self._exit(origin), weight="time")
-            for pair in pairs:
-                if pair[1] not in paths:
-                    raise DataError(f"there are trips from {origin} to {pair[1]}, but no route")
-                flows[_links(paths[pair[1]])] += trips[pair]
-        return flows
+    def shortest_route_flows(self) -> Array:
+        """The flow on each link if all trips take their shortest route."""
+        total = np.zeros(len(self.ends))
+        for origin, group in itertools.groupby(sorted(self.trips), key=itemgetter(0)):
+            pairs = list(group)
+            destinations, trips = [pair[1] for pair in pairs], [self.trips[pair] for pair in pairs]
+            flows, stranded = self._graph.flows(origin, np.array(destinations), np.array(trips))
+            if len(stranded):
+                raise DataError(f"there are trips from {origin} to {stranded[0]}, but no route")
+            total += flows
+        return total
 
     @cached_property
-    def _graph(self) -> Any:
-        """Each link is a node of its own, so that two links may join the same pair of nodes."""
-        graph: Any = nx.DiGraph()
-        graph.add_nodes_from(self._exit(origin) for origin, _ in self.trips)
-        for link, (tail, head) in enumerate(self.ends.tolist()):
-            graph.add_edge(self._exit(tail), ("link", link), time=float(self.free_time[link]))
-            graph.add_edge(("link", link), head, time=0.0)
-        return graph
-
-    def _exit(self, node: int) -> Hashable:
-        """A zone's exit is a separate node, which nothing leads into."""
-        return node if node >= self.first_through_node else ("exit", node)
-
-
-def _links(path: list[Any]) -> list[int]:
-    return [link for _, link in path[1::2]]
+    def _graph(self) -> RoadGraph:
+        return RoadGraph(self.ends, self.free_time, self.first_through_node)
 
 
 def grid_network(side: int = 4) -> Network:
     """A made-up town of two-way streets on a square grid, busy enough that detours can pay."""
     rng = np.random.default_rng(side)
-    streets = nx.convert_node_labels_to_integers(nx.grid_2d_graph(side, side), first_label=1)
-    ends = np.array(sorted(streets.to_directed().edges))
+    corners = np.array(list(np.ndindex(side, side)))
+    ends = 1 + np.argwhere(np.abs(corners[:, None] - corners).sum(axis=2) == 1)
     pairs = itertools.permutations(range(1, side * side + 1), 2)
     return Network(
         ends,

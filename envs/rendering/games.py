@@ -5,12 +5,13 @@ from collections import Counter
 import numpy as np
 from matplotlib.collections import LineCollection
 
+from banditarium.arrays import Array, Indices
 from banditarium.envs.rendering.objective import LATEST, QUERY
 from banditarium.envs.rendering.scene import Scene, key, make_room
 from banditarium.envs.rendering.trace import Trace
 from banditarium.figures import BLUE, GREY, ORANGE, RED
 
-MOST_NODES_BY_DISTANCE = 200
+LANDMARKS = 100
 
 
 class GameScene(Scene):
@@ -50,21 +51,19 @@ class TwoPlayerScene(GameScene):
 
 class RoutingScene(GameScene):
     def stage(self) -> None:
-        import networkx as nx
-
         super().stage()
-        ends = self.env.game.network.ends.tolist()
-        graph: nx.Graph[int] = nx.Graph(map(tuple, ends))
-        is_small = len(graph) <= MOST_NODES_BY_DISTANCE
-        places = nx.kamada_kawai_layout(graph) if is_small else nx.spectral_layout(graph)
-        lines = np.array([[places[tail], places[head]] for tail, head in ends])
+        ends = self.env.game.network.ends
+        nodes = np.unique(ends)
+        places = _layout(links := nodes.searchsorted(ends))
+        lines = places[links]
         # The two directions of a street lie side by side.
         across = (lines[:, 1] - lines[:, 0]) @ np.array([[0, 1], [-1, 0]])
         across /= np.linalg.norm(across, axis=1, keepdims=True) + 1e-12
-        self._lines = lines + 0.02 * across[:, None]
+        size = min(1.0, 6 / len(nodes) ** 0.5)  # A city needs finer marks than a village.
+        self._lines, self._size = lines + 0.02 * size * across[:, None], size
         driver = self.env.game.drivers[0]
-        self.left.plot(*np.array(list(places.values())).T, "o", color=GREY, ms=5)
-        self.left.plot(*np.array([places[driver.origin], places[driver.destination]]).T, **LATEST)
+        self.left.plot(*places.T, "o", color=GREY, ms=5 * size)
+        self.left.plot(*places[nodes.searchsorted([driver.origin, driver.destination])].T, **LATEST)
         self.left.axis("off")
         key(
             self.left,
@@ -77,9 +76,24 @@ class RoutingScene(GameScene):
         if trace.steps:
             widths += 1.5 * np.minimum(game.flows / game.network.capacity, 3)
         self.left.add_collection(
-            LineCollection(list(self._lines), colors=ORANGE, linewidths=widths)
+            LineCollection(list(self._lines), colors=ORANGE, linewidths=widths * self._size)
         )
         if trace.steps:
             driver = game.drivers[0]
             route = self._lines[driver.links[driver.uses[trace.last.action] > 0]]
             self.left.add_collection(LineCollection(list(route), colors=RED, linewidths=3))
+
+
+def _layout(links: Indices) -> Array:
+    """A place in [-1, 1]^2 for each node, by classical scaling of the hops to some of them."""
+    from scipy.sparse import csgraph, csr_array
+
+    count = int(links.max()) + 1
+    graph = csr_array((np.ones(len(links)), tuple(links.T.astype(np.int32))), (count, count))
+    landmarks = np.linspace(0, count - 1, min(count, LANDMARKS)).astype(np.intp)
+    hops = csgraph.dijkstra(graph, directed=False, indices=landmarks, unweighted=True)
+    squares = np.minimum(hops, hops[hops < np.inf].max() + 1) ** 2  # Islands lie just off shore.
+    squares -= squares.mean(axis=0)
+    squares -= squares.mean(axis=1, keepdims=True)
+    places: Array = np.linalg.svd(squares, full_matrices=False).Vh[:2].T
+    return places / float(np.abs(places).max())
