@@ -1,5 +1,9 @@
-"""GP-MW beside a version on scikit-learn, and over long and large games."""
+"""GP-MW beside a version on scikit-learn, and over long, large and unfamiliar games.
 
+Any arguments are TNTP files of links, on which to time the making of a routing game.
+"""
+
+import sys
 import time
 from functools import partial
 
@@ -12,7 +16,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 import banditarium as bt
-from banditarium.agents import GPMW
+from banditarium.agents import GPMW, Exp3P
 
 
 class SklearnGPMW(bt.Agent):
@@ -39,11 +43,18 @@ class SklearnGPMW(bt.Agent):
 
 
 def against_sklearn():
-    env = gym.make("AdversarialGameBandit-v0", opponent="uniform")
-    ours, theirs = timing.side_by_side(
-        *(partial(bt.play, env, agent, 0) for agent in (GPMW(), SklearnGPMW())), repeats=9
+    """GP-MW factors its prior in its first run on an environment, and reuses that in later ones."""
+    make = partial(gym.make, "AdversarialGameBandit-v0", opponent="uniform")
+    env, new_envs = make(), [make() for _ in range(15)]
+    *ours, theirs = timing.side_by_side(
+        lambda: bt.play(new_envs.pop(), GPMW(), 0),
+        lambda: bt.play(env, GPMW(), 0),
+        lambda: bt.play(env, SklearnGPMW(), 0),
+        repeats=len(new_envs),
     )
-    yield {"ours ms": ours * 1e3, "scikit-learn ms": theirs * 1e3, "faster": theirs / ours}
+    for run, seconds in zip(["first", "later"], ours, strict=True):
+        times = {"ours ms": seconds * 1e3, "scikit-learn ms": theirs * 1e3}
+        yield {"run": run, **times, "faster": theirs / seconds}
 
 
 def against_the_adaptive_opponent():
@@ -51,6 +62,34 @@ def against_the_adaptive_opponent():
         env = ("AdversarialGameBandit-v0", {"horizon": horizon})
         summary = bt.compare(env, [GPMW(), GPMW("adaptive")], runs=6, jobs=1).summary()
         yield {"T": horizon} | dict(zip(summary.agent, summary["mean"] / horizon, strict=True))
+
+
+def held_out_games():
+    """The adaptive setting's beta was tuned on the default GP sample alone."""
+    rng, duel = np.random.default_rng(17), "AdversarialGameBandit-v0"
+
+    def saddle(a, b):
+        return np.cos(4 * a[0] + b[0]) + a[0] * b[0]
+
+    games = {
+        "rough, quiet": (duel, {"n_arms": 15, "lengthscale": 1.5, "noise": 0.1}),
+        "smooth, uniform": (duel, {"n_arms": 45, "lengthscale": 15, "opponent": "uniform"}),
+        "loud, Exp3.P": (duel, {"n_arms": 16, "noise": 2, "opponent": Exp3P(), "horizon": 1_000}),
+        "against GP-MW": (duel, {"n_arms": 24, "noise": 0.3, "opponent": GPMW(), "horizon": 500}),
+        "one fixed move": (duel, {"n_arms": 24, "opponent": [7], "horizon": 1_000}),
+        "matching pennies": (duel, {"payoffs": "matching-pennies"}),
+        "battle of the sexes": (duel, {"payoffs": "battle-of-the-sexes", "opponent": "uniform"}),
+        "no structure": (duel, {"payoffs": rng.random((6, 9)), "noise": 0.2, "randomize": True}),
+        "continuous": (duel, {"payoffs": saddle, "noise": 0.2, "grid_points": 33}),
+        "routing": ("RoutingGameBandit-v0", {"learners": 40, "instance_seed": 3}),
+    }
+    agents = {"paper": GPMW(), "adaptive": GPMW("adaptive")}
+    agents |= {f"beta={beta}": GPMW("adaptive", beta=beta) for beta in (0.5, 1, 4)}
+    summary = bt.compare(games, agents, runs=20, seed=17, jobs=1).summary()
+    regrets = summary.pivot(index="env", columns="agent", values="mean").loc[list(games)]
+    shares = regrets[list(agents)].div(regrets["paper"], axis=0)
+    shares.loc["geometric mean"] = np.exp(np.log(shares).mean())
+    return shares.reset_index()
 
 
 def cost_of_a_round():
@@ -74,7 +113,15 @@ def cost_of_a_round():
         yield row | {"MB": psutil.Process().memory_info().rss / 1e6}
 
 
+def making_a_city(path):
+    make = partial(gym.make, "RoutingGameBandit-v0", network=path)
+    yield {"network": path, "seconds": timing.side_by_side(make)[0]}
+
+
 if __name__ == "__main__":
+    for city in sys.argv[1:]:
+        timing.show("gym.make of a routing game", making_a_city(city))
     timing.show("A 200-round matrix game", against_sklearn())
     timing.show("Regret per round against the adaptive opponent", against_the_adaptive_opponent())
+    timing.show("Regret on other games, as a share of the paper's setting's", held_out_games())
     timing.show("The cost of a round", cost_of_a_round())

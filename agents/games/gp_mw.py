@@ -1,20 +1,17 @@
 """GP-MW."""
 
 import math
-from collections import deque
 from collections.abc import Callable
-
-import numpy as np
 
 from banditarium import checks
 from banditarium.agent import Agent
 from banditarium.agents import weights
 from banditarium.agents.games.hedge import MultiplicativeWeights, Rate, checked_rate
+from banditarium.agents.games.payoffs import belief_about
 from banditarium.agents.gp.beta import beta_at, checked_beta
 from banditarium.agents.gp.learner import Learner, default_kernel
 from banditarium.agents.gp.model import MAX_POINTS
-from banditarium.agents.gp.sparse import SparseProcess
-from banditarium.arrays import Action, Array, Observation
+from banditarium.arrays import Action, Observation
 from banditarium.blas import one_thread
 from banditarium.grids import covering
 from banditarium.kernels import Kernel
@@ -77,32 +74,25 @@ class GPMW(Agent):
             per_axis = math.ceil(2 * math.sqrt(task.dim * horizon)) + 1
             self.points = covering(task.dim, per_axis, self.max_actions)
         self.weights = MultiplicativeWeights(len(self.points), self.rate, horizon)
-        self.model = SparseProcess(self._learner(opponent), opponent.outcome_dim, self.max_points)
+        self.model = belief_about(task, self.points, self._learner(opponent), self.max_points)
         self._scale = weights.UnitScale(task.reward_range)
         default_beta = ADAPTIVE_BETA if self.rate == "adaptive" else BETA
         self._beta = default_beta if self.beta is None else self.beta
-        self._unanswered: deque[Array] = deque()
         self.t = 0
 
     def act(self, obs: Observation) -> Action:
-        return self._action(weights.draw(self.weights.probabilities, self.rng))
+        return self._action(self.weights.draw(self.rng))
 
-    @one_thread
     def update(self, action: Action, reward: float, next_obs: Observation) -> None:
         self.t += 1
-        points, played = self.points, action
-        if not self.task.n_arms:  # The action need not be one of our points.
-            points, played = np.vstack([points, self.task.query(action).point]), len(points)
-        forecast = self.model.predict(self.task.outcomes(points, action, next_obs))
+        mean, std = self.model.forecast(action, next_obs)
         width = math.sqrt(beta_at(self._beta, self.t, self.task))
-        bounds = forecast.mean + width * forecast.std
-        self.weights.update(self._scale(bounds[: len(self.points)]))
+        self.weights.update(self._scale(mean + width * std))
         if not self.task.delayed:
-            self.model.add(forecast, played, reward)
+            self.model.add(reward)
             return
-        self._unanswered.append(forecast.points[played])  # Rewards arrive in the order of play.
-        for result in self.task.evaluations(action, reward, next_obs):
-            self.model.add(self.model.predict(self._unanswered.popleft()[None]), 0, result.value)
+        for result in self.task.evaluations(action, reward, next_obs):  # In the order of play.
+            self.model.add(result.value)
 
     def recommend(self) -> Action:
         return self._action(int(self.weights.totals.argmax()))

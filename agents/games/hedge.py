@@ -33,19 +33,27 @@ class MultiplicativeWeights:
         self._is_adaptive = rate == "adaptive"
         self.eta = math.sqrt(8 * math.log(size) / horizon) if isinstance(rate, str) else rate
         self.totals = np.zeros(size)
-        self.probabilities = np.full(size, 1 / size)
         # AdaHedge starts with an infinite rate. A tiny Delta stands in for 0.
         self._gap = 1e-12
 
+    @property
+    def probabilities(self) -> Array:
+        return weights.softmax(self.totals, self.eta)
+
+    def draw(self, rng: np.random.Generator) -> int:
+        """The winner of a race, in which a takes an exponential time with the rate w(a)."""
+        log_times = np.log(rng.standard_exponential(len(self.totals)))
+        return int((log_times - self.eta * self.totals).argmin())
+
     def update(self, rewards: Array) -> None:
-        before = self.totals
-        self.totals = before + rewards
-        if self._is_adaptive and len(rewards) > 1:
-            eta = math.log(len(rewards)) / self._gap
-            mixed = _soft_maximum(self.totals, eta) - _soft_maximum(before, eta)
-            self._gap += max(mixed - float(self.probabilities @ rewards), 0.0)
-            self.eta = math.log(len(rewards)) / self._gap
-        self.probabilities = weights.softmax(self.totals, self.eta)
+        if not self._is_adaptive or len(rewards) == 1:
+            self.totals += rewards
+            return
+        eta, totals = math.log(len(rewards)) / self._gap, self.totals + rewards
+        mixed = _soft_maximum(totals, eta) - _soft_maximum(self.totals, eta)
+        self._gap += max(mixed - float(self.probabilities @ rewards), 0.0)
+        self.eta = math.log(len(rewards)) / self._gap
+        self.totals = totals - totals.max()  # Or a huge rate would round a draw's times away.
 
 
 def _soft_maximum(totals: Array, eta: float) -> float:
@@ -76,7 +84,7 @@ class Hedge(Agent):
         self._scale = weights.UnitScale(self.task.reward_range)
 
     def act(self, obs: Observation) -> Action:
-        return weights.draw(self.weights.probabilities, self.rng)
+        return self.weights.draw(self.rng)
 
     def update(self, action: Action, reward: float, next_obs: Observation) -> None:
         self.weights.update(self._scale(self.task.read(next_obs)["payoffs"]))

@@ -17,6 +17,7 @@ class Match:
     def __init__(self, game: Game, watched: Sequence[int], noise_rng: np.random.Generator) -> None:
         self.game, self.watched, self._rng = game, watched, noise_rng
         self.round = 0
+        self._noises = [game.tasks[player].noise or 0.0 for player in watched]
         # How much more each fixed option would have earned so far.
         self._regrets: list[Array] = [np.zeros(len(game.options(player))) for player in watched]
 
@@ -33,15 +34,14 @@ class Match:
     def play(self, moves: list[Action]) -> list[tuple[Observation, float, Info]]:
         """The moves must have passed `checked_move`."""
         results = []
-        views = self.game.views(moves, self.watched)
-        for player, regrets, view in zip(self.watched, self._regrets, views, strict=True):
-            regrets += view.alternatives - view.payoff
-            obs = {"opponent": view.seen}
+        for seat, (payoff, alternatives, seen) in enumerate(self.game.views(moves, self.watched)):
+            regrets = self._regrets[seat]
+            regrets += alternatives - payoff
+            obs = {"opponent": seen}
             if self.game.full_feedback:
-                obs["payoffs"] = view.alternatives.copy()
-            noise = self.game.tasks[player].noise or 0.0
-            reward = view.payoff + noise * self._rng.standard_normal()
-            info = {"true_value": view.payoff, "cumulative_regret": regrets.item(regrets.argmax())}
+                obs["payoffs"] = alternatives.copy()
+            reward = payoff + self._noises[seat] * self._rng.standard_normal()
+            info = {"true_value": payoff, "cumulative_regret": regrets.item(regrets.argmax())}
             results.append((obs, reward, info))
         self.round += 1
         return results

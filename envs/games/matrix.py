@@ -78,6 +78,7 @@ class MatrixGame(Game):
             self.matrices = self._given[:, rows][:, :, columns]
         else:
             self.matrices = self._given
+        self._against = self.matrices[0].T, self.matrices[1]  # A row for each move of the other.
         ranges = [padded(matrix.min(), matrix.max()) for matrix in self.matrices]
         self.tasks = [
             replace(task, feedback=replace(task.feedback, reward_range=ends))
@@ -86,11 +87,11 @@ class MatrixGame(Game):
 
     def views(self, moves: list[Action], players: Sequence[int]) -> list[View]:
         a, b = moves
-        sides = (self.matrices[0, :, b], a, b), (self.matrices[1, a], b, a)
-        return [
-            View(payoffs.item(own), payoffs, other)
-            for payoffs, own, other in (sides[player] for player in players)
-        ]
+        views = []
+        for player in players:
+            payoffs = self._against[player][a if player else b]
+            views.append(View(payoffs.item(moves[player]), payoffs, a if player else b))
+        return views
 
     def incentives(self, moves: list[Action]) -> list[Array]:
         return [-self.matrices[0, moves[0]]]

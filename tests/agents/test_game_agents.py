@@ -3,10 +3,13 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
 
 import banditarium as bt
 from banditarium.agents import GPMW, Exp3P, Hedge
 from banditarium.agents.games.hedge import MultiplicativeWeights
+from banditarium.agents.games.payoffs import PayoffFunction, PayoffTable
 from banditarium.envs.parallel import ParallelGame
 from banditarium.experiments.running.papers import reproduce
 from banditarium.kernels import SquaredExponential
@@ -117,3 +120,33 @@ def test_sioux_falls_with_a_hundred_learners(real_data):
     real_data("SiouxFalls_net.tntp")
     hedge, gp_mw, exp3p = reproduce("routing", runs=1).ours
     assert hedge < gp_mw < exp3p / 2
+
+
+@pytest.mark.parametrize("rate", [0.7, "adaptive"])
+def test_draws_follow_the_weights(rate):
+    weights, rng = MultiplicativeWeights(3, rate, 10), np.random.default_rng(0)
+    weights.update(np.array([1.0, 0.0, 0.5]))
+    shares = np.bincount([weights.draw(rng) for _ in range(10_000)]) / 10_000
+    expected = np.exp(weights.eta * np.array([1.0, 0.0, 0.5]))
+    assert shares == pytest.approx(expected / expected.sum(), abs=0.015)
+
+
+@pytest.mark.parametrize("delay", [0, 3])
+@pytest.mark.parametrize(("n_arms", "form"), [(12, PayoffTable), (150, PayoffFunction)])
+@pytest.mark.parametrize("noise", [1.0, 0.05])
+def test_both_forms_of_the_belief_are_the_exact_gp(n_arms, form, noise, delay):
+    env, agent = game(n_arms=n_arms, noise=noise, lengthscale=n_arms / 2), GPMW()
+    env.reset(seed=0)
+    agent.reset(task := env.unwrapped.task, seed=0)
+    assert isinstance(agent.model, form)
+    cells = np.random.default_rng(0).integers(n_arms, size=(60, 2))
+    rewards = [env.unwrapped.game.matrices[0, a, b] for a, b in cells]
+    for t, (a, b) in enumerate(cells):
+        agent.model.forecast(a, {"opponent": b})
+        if t >= delay:
+            agent.model.add(rewards[t - delay])
+    exact = GaussianProcessRegressor(RBF(n_arms / 2), alpha=noise**2, optimizer=None)
+    exact.fit(cells[: 60 - delay], rewards[: 60 - delay])
+    expected = exact.predict([(a, 5) for a in range(task.n_arms)], return_std=True)
+    forecast = agent.model.forecast(0, {"opponent": 5})
+    assert np.array(forecast) == pytest.approx(np.array(expected), abs=0.02 * noise)
