@@ -32,6 +32,9 @@ class BanditEnv(gym.Env[Observation, Action], ABC):
     scene: ClassVar[str]
     """The class in `rendering/` that draws this family."""
 
+    is_slow_to_make: ClassVar[bool] = False
+    """Then `compare` makes it once, and plays copies."""
+
     task: Task
     data: Any = None
     """What was read from files. Stored results depend on it, as they do on keywords."""

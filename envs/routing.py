@@ -37,6 +37,7 @@ class RoutingGameBandit(GameEnv):
     """
 
     scene = "games:RoutingScene"
+    is_slow_to_make = True
     game: RoutingGame
 
     def __init__(

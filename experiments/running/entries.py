@@ -43,9 +43,14 @@ class EnvEntry:
         return env
 
     def resolved(self, env: gym.Env[Any, Any]) -> "EnvEntry":
-        """With the spec in place of the id, which the user may have registered in this process."""
+        """With the spec in place of the id, which the user may have registered in this process.
+
+        Or with `env` itself, which was made from this entry, if copying it is quicker.
+        """
         if not isinstance(self.source, str) or env.spec is None:
             return self
+        if getattr(env.unwrapped, "is_slow_to_make", False):
+            return replace(self, source=env)
         spec = gym.spec(env.spec.id)
         if isinstance(spec.entry_point, str):
             creator: Any = load_env_creator(spec.entry_point)

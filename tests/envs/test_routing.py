@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 
 import banditarium as bt
+from banditarium.agents import GPMW, Exp3P
+from banditarium.envs.games.traffic import RoutingGame
 from banditarium.envs.parallel import ParallelGame
 from banditarium.envs.problems.tntp import read_network
 from banditarium.errors import DataError, SettingError
@@ -162,3 +164,13 @@ def test_braess_paradox(real_data):
 def test_a_lone_learner_takes_no_opponent():
     with pytest.raises(SettingError, match="opponent='uniform' has no effect"):
         gym.make("RoutingGameBandit-v0", learners=1, opponent="uniform")
+
+
+def test_a_comparison_builds_its_city_once(monkeypatch):
+    built, build = [], RoutingGame.__init__
+    monkeypatch.setattr(RoutingGame, "__init__", lambda *given: built.append(build(*given)))
+    town, agents = ("RoutingGameBandit-v0", {"learners": 4, "horizon": 9}), [Exp3P(), GPMW()]
+    finals = bt.compare(town, agents, runs=3, jobs=1).to_frame(final=True)
+    assert len(built) == 1
+    anew = bt.compare(lambda: gym.make(town[0], **town[1]), agents, runs=3, jobs=1)
+    assert finals.total_reward.tolist() == anew.to_frame(final=True).total_reward.tolist()
