@@ -1,5 +1,7 @@
 """Shortest routes over directed links."""
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra, yen
@@ -43,7 +45,9 @@ class RoadGraph:
         detour. That is exact once no route through any other could beat the last that it found.
         """
         start, end = int(self._exits(origin)), int(self._nodes.searchsorted(destination))
-        via = dijkstra(self._forward, indices=start) + dijkstra(self._backward, indices=end)
+        via = (dijkstra(self._forward, indices=[start]) + dijkstra(self._backward, indices=[end]))[
+            0
+        ]
         order = via.argsort()
         least = np.append(via[order], np.inf)
         size = int(least.searchsorted(via[end] + TIE_BREAK / 10)) + FIRST_DETOURS * count
@@ -57,7 +61,7 @@ class RoadGraph:
     def flows(self, origin: int, destinations: Indices, trips: Array) -> tuple[Array, Indices]:
         """Each link's flow if these trips take their shortest route, and those that have none."""
         before = dijkstra(self._forward, indices=self._exits(origin), return_predecessors=True)[1]
-        vertices = self._nodes.searchsorted(destinations)
+        vertices: Any = self._nodes.searchsorted(destinations)
         stranded = destinations[before[vertices] < 0]
         arrivals = np.zeros(self._size)
         while len(vertices):
