@@ -33,10 +33,14 @@ class Kernel(ABC):
         return self.centred_on(np.asarray(b, np.float64))(np.asarray(a, np.float64))[0]
 
     def __add__(self, other: Kernel) -> Kernel:
-        return Sum(self, other)
+        return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    def __radd__(self, other: int) -> Kernel:
+        """For `sum(kernels)`, which starts from 0."""
+        return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __mul__(self, other: Kernel) -> Kernel:
-        return Product(self, other)
+        return Product(self, other) if isinstance(other, Kernel) else NotImplemented
 
     def draw(self, rng: np.random.Generator, dim: int, features: int, dtype: Any = float) -> Draw:
         """A function from the zero-mean GP with this kernel, as a sum of random features.
