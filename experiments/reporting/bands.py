@@ -41,12 +41,34 @@ def aligned(
     return grid, np.array(columns).T
 
 
-def pooled(x: Array, values: Array) -> tuple[Array, Array]:
-    """Means over neighbouring steps, where too few runs would leave a curve all noise."""
-    window = max(min(POOLED_VALUES // values.shape[1], len(x) // FEWEST_POINTS), 1)
+def evened(x: Array, values: Array, are_means: bool) -> tuple[Array, Array]:
+    """Thinned throughout as at the end, where records lie farthest apart, so the noise is alike.
+
+    With `are_means`, each record is the mean since the one before, and so is each result.
+    """
+    lengths = np.diff(x, prepend=0)
+    if np.allclose(lengths, lengths[0]):
+        return x, values
+    goals = np.linspace(0, x[-1], int(x[-1] // lengths.max()) + 1)[1:]
+    ends = np.unique(np.rint(np.interp(goals, x, np.arange(len(x)))).astype(np.intp))
+    if not are_means:
+        return x[ends], values[ends]
+    widths = np.diff(x[ends], prepend=0)
+    sums = np.add.reduceat(values * lengths[:, None], np.append(0, ends[:-1] + 1))
+    return x[ends] - (widths - 1) / 2, sums / widths[:, None]
+
+
+def pooled(x: Array, values: Array, steps_each: float = 1) -> tuple[Array, Array]:
+    """Means over neighbouring steps, where too few runs would leave a curve all noise.
+
+    `steps_each` is how many steps each value is already the mean of.
+    """
+    window = max(
+        min(int(POOLED_VALUES / steps_each) // values.shape[1], len(x) // FEWEST_POINTS), 1
+    )
     if window == 1:
         return x, values
-    starts = np.arange(0, len(x), window)
+    starts = np.linspace(0, len(x), len(x) // window, endpoint=False).astype(np.intp)
     sizes = np.diff(starts, append=len(x))
     sums = np.add.reduceat(values, starts, dtype=np.float64)
     return np.add.reduceat(x, starts) / sizes, sums / sizes[:, None]

@@ -1,4 +1,4 @@
-"""What a GP agent believes, as a picture or as an animation of a whole run."""
+"""What an agent believes, as a picture or as an animation of a whole run."""
 
 import copy
 import io
@@ -6,7 +6,7 @@ import os
 from collections import deque
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -15,9 +15,12 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from banditarium import checks, seeding
+from banditarium.agent import Agent
 from banditarium.agents.search.gp_agent import GPAgent
 from banditarium.arrays import Action, Array, Observation
 from banditarium.blas import one_thread
+from banditarium.envs.evaluation_log import EvaluationLog
+from banditarium.envs.objective import ObjectiveEnv
 from banditarium.errors import SettingError
 from banditarium.experiments.episode import steps
 from banditarium.experiments.storage.files import write_atomically
@@ -38,42 +41,65 @@ DATA: dict[str, Any] = {
 }
 
 
+class _Sketch(NamedTuple):
+    """What is drawn. Values have the function's own sign, and places are positions on the axes.
+
+    Attributes:
+        scores: The acquisition at each of `points`, where the agent shows one.
+        seen, values: The places and values of the results so far.
+        chosen: The place of the next query, as one row, or as none if it is not known.
+    """
+
+    points: Array
+    mean: Array
+    std: Array
+    seen: Array
+    values: Array
+    chosen: Array
+    scores: Array | None = None
+    scores_name: str = ""
+
+
 @one_thread
-def plot_belief(agent: GPAgent, env: gym.Env[Any, Any] | None = None, obs: Any = None) -> Figure:
+def plot_belief(agent: Agent, env: gym.Env[Any, Any] | None = None, obs: Any = None) -> Figure:
     """The posterior, the acquisition and its maximum, in one or two dimensions.
 
     The agent is left as it was, random stream included, so that a drawn sample is its next one.
     Where `randomize=True` hides the function's own coordinates, the axes are the agent's.
 
     Args:
+        agent: A GP agent, or any with a method `belief(points)` that gives a mean and a standard
+            deviation for each row. That one's data are the evaluations that `env` has on record.
         env: If given, the truth is drawn too, in one dimension and where it is free to compute.
         obs: The latest observation. With it, the point marked is exactly the agent's next.
     """
-    if not isinstance(agent, GPAgent):
-        raise checks.refusal("agent", agent, "a GP agent, such as GPUCB or GPTS")
+    if not callable(getattr(agent, "belief", None)):
+        raise checks.refusal("agent", agent, "one with a method belief(points), such as GPUCB")
     if not hasattr(agent, "task"):
         raise SettingError("the agent has no belief yet: play it, or call its reset()")
-    task, twin = agent.task, copy.deepcopy(agent)
+    task = agent.task
     checks.integer("the dimension of a belief to draw", task.dim, high=2)
-    pending = np.empty((0, task.dim)) if obs is None else task.pending(obs)
-    twin.model.posterior  # noqa: B018  (fitted once, for all that follows)
-    acquisition = twin.acquisition(twin.posterior, pending)
-    if obs is None:
-        chosen = twin.maximiser(acquisition, twin.posterior)
-    else:
-        chosen = task.query(copy.deepcopy(agent).act(obs)).point
     points = covering(task.dim, LINE_POINTS if task.dim == 1 else MAP_SIDE, MAP_SIDE**2)
     if task.bounds is not None:
         points = task.bounds.snap(points)
-    draw = _draw_line if task.dim == 1 else _draw_maps
-    figure = draw(twin, points, acquisition(points), chosen, env)
-    figure.suptitle(plain(f"{agent!r} after {agent.round - 1} results"))
+    with seeding.globals_restored():  # A user's agent may draw from them.
+        chosen = np.empty((0, task.dim))
+        if obs is not None:
+            chosen = _positions(task, task.query(copy.deepcopy(agent).act(obs)).point[None])
+        if isinstance(twin := copy.deepcopy(agent), GPAgent):
+            sketch, count = _gp_sketch(twin, points, chosen, obs), twin.round - 1
+        else:
+            seen, values = _on_record(task, env)
+            sketch, count = _Sketch(points, *_belief(twin, points), seen, values, chosen), len(seen)
+    figure = _draw_line(task, sketch, env) if task.dim == 1 else _draw_maps(task, sketch)
+    is_counted = count or isinstance(agent, GPAgent)
+    figure.suptitle(plain(f"{agent!r} after {count} results" if is_counted else repr(agent)))
     return figure
 
 
 def animate(
     env: gym.Env[Any, Any],
-    agent: GPAgent,
+    agent: Agent,
     path: str | os.PathLike[str],
     *,
     seed: int | None = None,
@@ -86,6 +112,8 @@ def animate(
     obs, _ = env.reset(seed=seed)
     agent.reset(task_of(env), seed)
     checks.integer("the horizon of an animation", agent.task.horizon or 1, high=MAX_FRAMES)
+    if (scoreboard := getattr(env.unwrapped, "scoreboard", None)) is not None:
+        scoreboard.log = EvaluationLog(scoreboard.problem)
     camera = _Camera(agent, env)
     deque(islice(steps(env, camera, obs), MAX_FRAMES + 1), maxlen=0)
     frames = camera.frames[:MAX_FRAMES]
@@ -99,7 +127,7 @@ def animate(
 class _Camera:
     """Plays as its agent does, and draws the agent's belief before each move."""
 
-    def __init__(self, agent: GPAgent, env: gym.Env[Any, Any]) -> None:
+    def __init__(self, agent: Agent, env: gym.Env[Any, Any]) -> None:
         self._agent, self._env = agent, env
         self.frames: list[Image.Image] = []
 
@@ -114,56 +142,81 @@ class _Camera:
         self._agent.update(action, reward, next_obs)
 
 
-def _draw_line(agent: GPAgent, points: Array, scores: Array, chosen: Array, env: Any) -> Figure:
+def _belief(agent: Any, points: Array) -> tuple[Array, Array]:
+    result = agent.belief(points.copy())
+    try:
+        mean, std = (np.asarray(part, np.float64).reshape(len(points)) for part in result)
+    except (TypeError, ValueError):
+        wanted = f"(mean, std), each with a number for each of the {len(points)} points"
+        raise checks.refusal("what belief returns", result, wanted) from None
+    return _sign(agent) * mean, std
+
+
+def _gp_sketch(twin: GPAgent, points: Array, chosen: Array, obs: Any) -> _Sketch:
+    task = twin.task
+    pending = np.empty((0, task.dim)) if obs is None else task.pending(obs)
+    twin.model.posterior  # noqa: B018  (fitted once, for all that follows)
+    acquisition = twin.acquisition(twin.posterior, pending)
+    if obs is None:
+        chosen = _positions(task, twin.maximiser(acquisition, twin.posterior)[None])
+    scores, name = acquisition(points), _acquisition_name(twin)
+    is_log = name.startswith("log")
+    scores = np.maximum(scores, scores.max() - 10) if is_log else _as_values(twin, scores)
+    return _Sketch(points, *_belief(twin, points), *_successes(twin), chosen, scores, name)
+
+
+def _on_record(task: Task, env: Any) -> tuple[Array, Array]:
+    scoreboard = None if env is None else getattr(env.unwrapped, "scoreboard", None)
+    if scoreboard is None or (log := scoreboard.log) is None or task.is_scrambled:
+        return np.empty((0, task.dim)), np.empty(0)
+    counted = log.at_target & ~np.isnan(log.values)
+    return log.xs[counted], log.values[counted]
+
+
+def _draw_line(task: Task, sketch: _Sketch, env: Any) -> Figure:
     figure = Picture(7.0, 3.8, layout="none")
     figure.subplots_adjust(left=0.1, right=0.92, bottom=0.13, top=0.82)
-    ax, task = tidy(figure.subplots()), agent.task
-    x = _positions(task, points)[:, 0]
+    ax, rows = tidy(figure.subplots()), np.arange(len(sketch.points))
+    x = _positions(task, sketch.points)[:, 0]
     if (edges := _cell_edges(task, LINE_POINTS)) is not None:  # Steps: a point at both its edges.
-        x, points, scores = edges.repeat(2)[1:-1], points.repeat(2, axis=0), scores.repeat(2)
-    (mean, std), sign = agent.belief(points), _sign(agent)
-    mean = sign * mean
-    if (truth := _truth(task, env, x, points)) is not None:
+        x, rows = edges.repeat(2)[1:-1], rows.repeat(2)
+    mean, std = sketch.mean[rows], sketch.std[rows]
+    if (truth := _truth(task, env, x, sketch.points[rows])) is not None:
         ax.plot(*truth, "--" if task.features is None else ".", color=GREY, ms=3, label="truth")
         margin = 0.6 * np.ptp(truth[1]) or 1.0  # Fixed limits keep an animation steady.
         ax.set_ylim(truth[1].min() - margin, truth[1].max() + margin)
     ax.plot(x, mean, color=BLUE, label="mean ± 2 sd")
     ax.fill_between(x, mean - 2 * std, mean + 2 * std, color=BLUE, alpha=0.15, linewidth=0)
-    if agent.acquisition_name.startswith("log"):  # Not in the values' units.
-        ax.twinx().plot(x, np.maximum(scores, scores.max() - 10), color=GREEN)
-        ax.plot([], [], color=GREEN, label=agent.acquisition_name)
-    else:
-        ax.plot(x, _as_values(agent, scores), color=GREEN, label=_acquisition_name(agent))
-    seen, values = _successes(agent)
-    ax.plot(seen[:, 0], values, label="data", **DATA)
-    ax.axvline(_positions(task, chosen[None])[0, 0], color=RED, label="next")
+    if sketch.scores is not None and sketch.scores_name.startswith("log"):  # In other units.
+        ax.twinx().plot(x, sketch.scores[rows], color=GREEN)
+        ax.plot([], [], color=GREEN, label=sketch.scores_name)
+    elif sketch.scores is not None:
+        ax.plot(x, sketch.scores[rows], color=GREEN, label=sketch.scores_name)
+    if len(sketch.values) or sketch.scores is not None:
+        ax.plot(sketch.seen[:, 0], sketch.values, label="data", **DATA)
+    for (place,) in sketch.chosen:
+        ax.axvline(place, color=RED, label="next")
     ax.set(ylabel="value", xlim=(x.min(), x.max()))
     _name_axes(ax, task)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=5, frameon=False, fontsize="small")
     return figure
 
 
-def _draw_maps(agent: GPAgent, points: Array, scores: Array, chosen: Array, env: Any) -> Figure:
-    figure = Picture(11.0, 3.7, layout="none")
-    figure.subplots_adjust(left=0.07, right=0.97, bottom=0.14, top=0.82, wspace=0.15)
-    task, (mean, std) = agent.task, agent.belief(points)
-    is_log = agent.acquisition_name.startswith("log")
-    scores = np.maximum(scores, scores.max() - 10) if is_log else _as_values(agent, scores)
-    maps = {
-        "mean": _sign(agent) * mean,
-        "standard deviation": std,
-        _acquisition_name(agent): scores,
-    }
+def _draw_maps(task: Task, sketch: _Sketch) -> Figure:
+    maps = {"mean": sketch.mean, "standard deviation": sketch.std}
+    if sketch.scores is not None:
+        maps[sketch.scores_name] = sketch.scores
+    width = 0.8 + 3.4 * len(maps)
+    figure = Picture(width, 3.7, layout="none")
+    figure.subplots_adjust(0.77 / width, 0.14, 1 - 0.33 / width, 0.82, wspace=0.15)
     edges = _cell_edges(task, MAP_SIDE)
     lines = _positions(task, _diagonal(task, MAP_SIDE)) if edges is None else edges
-    for ax, (title, values) in zip(figure.subplots(1, 3), maps.items(), strict=True):
+    for ax, (title, values) in zip(figure.subplots(1, len(maps)), maps.items(), strict=True):
         image = values.reshape(MAP_SIDE, MAP_SIDE).T
         mesh = ax.pcolormesh(*lines.T, image, shading="gouraud" if edges is None else "flat")
         figure.colorbar(mesh)
-        ax.plot(*_successes(agent)[0].T, clip_on=False, **DATA)
-        ax.plot(
-            *_positions(task, chosen[None]).T, "*", color=RED, mec="white", ms=14, clip_on=False
-        )
+        ax.plot(*sketch.seen.T, clip_on=False, **DATA)
+        ax.plot(*sketch.chosen.T, "*", color=RED, mec="white", ms=14, clip_on=False)
         ax.set_title(title)
         _name_axes(ax, task)
         if title != "mean":
@@ -207,7 +260,7 @@ def _name_axes(ax: Axes, task: Task) -> None:
             show_parameter(axis, task.bounds, index)
 
 
-def _sign(agent: GPAgent) -> int:
+def _sign(agent: Agent) -> int:
     """People read the function's own values."""
     return -1 if agent.task.feedback.negated else 1
 
@@ -233,9 +286,9 @@ def _truth(task: Task, env: Any, x: Array, points: Array) -> tuple[Array, Array]
     if env is None:
         return None
     core = env.unwrapped
-    if task.features is not None:
+    if task.features is not None and hasattr(core, "means"):
         return task.features[:, 0], core.means
-    if not core.source.is_cheap:
+    if not isinstance(core, ObjectiveEnv) or not core.source.is_cheap:
         return None
     values = [core.problem.evaluate(core.locate(point)) for point in points]
     return x, np.array(values)

@@ -64,7 +64,7 @@ class FinishedRuns:
     def is_less_better(self, env: str, metric: str) -> bool:
         if metric in ("best_value", "true_value"):  # They have the function's own sign.
             return self.manifest.envs[env].minimize
-        return metric.endswith(("regret", "seconds", "failures", "violations"))
+        return metric.endswith(("regret", "equilibrium_gap", "seconds", "failures", "violations"))
 
     def before_first_step(self, env: str, metric: str) -> float:
         """A best so far starts at the worst, and anything else at 0."""

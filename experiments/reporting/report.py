@@ -42,7 +42,13 @@ def _overall(results: FinishedRuns) -> list[dict[str, Any]]:
 def _kinds(results: FinishedRuns, env: str) -> list[str]:
     """The plots worth showing, the most telling first."""
     metrics = results.metrics(env)
-    kinds = [results.ranking_metric(env), "cumulative_regret", "completed", "violations"]
+    kinds = [
+        results.ranking_metric(env),
+        "cumulative_regret",
+        "equilibrium_gap",
+        "completed",
+        "violations",
+    ]
     if "simple_regret" not in metrics or "optimal" in metrics:
         kinds += ["reward", "optimal"]
     kinds = [kind for kind in dict.fromkeys(kinds) if kind in metrics and kind != "total_reward"]
