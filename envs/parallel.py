@@ -31,6 +31,7 @@ class ParallelGame(ParallelEnv):  # type: ignore[misc]
         if not isinstance(single, GameEnv):
             raise checks.refusal("env_id", env_id, "the id of a game")
         self.game, self._instance_seed = single.game, single.instance_seed
+        self.spec, self.data = single.spec, single.data  # By which stored results know the game.
         self._seats = {f"player_{seat}": seat for seat in range(len(self.game.tasks))}
         self.possible_agents = list(self._seats)
         self.agents: list[str] = []

@@ -21,6 +21,7 @@ from banditarium.experiments.running.entries import (
 from banditarium.experiments.running.jobs import JobResult, Pairing, batch_size
 from banditarium.experiments.running.progress import is_shown
 from banditarium.experiments.running.scheduler import Scheduler
+from banditarium.experiments.running.seats import AllSeats
 from banditarium.experiments.storage.curves import Curves
 from banditarium.experiments.storage.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
 from banditarium.experiments.storage.settings import (
@@ -59,7 +60,8 @@ def compare(
 
     Args:
         env: An id, an `(id, keywords)` pair, a function that makes an environment, a `sweep`, a
-            `suite` or its name; or a list of these, or a dict of them by label.
+            `suite` or its name; or a list of these, or a dict of them by label. In a
+            `ParallelGame`, each agent plays every seat.
         agents: A list of agents and sweeps, or a dict of agents by label. Each run plays a copy.
         env_kwargs: Keywords for all environments.
         jobs: How many runs at once; by default one for each core. The numbers do not depend on it.
@@ -153,7 +155,8 @@ def _plan(
             is_real = getattr(core, "is_real", False)
             settings = ", ".join(f"{key}={brief(value)}" for key, value in entry.keywords.items())
             name = env.spec.id if env.spec else type(core).__name__
-            bound = env.get_wrapper_attr("regret_bound")()
+            has_bound = env.has_wrapper_attr("regret_bound")
+            bound = env.get_wrapper_attr("regret_bound")() if has_bound else None
             digests = env_digests(env, entry.keywords) if is_stored else {}
             details, code = env_details(env, entry.keywords) if is_stored else no_details
             env_code[entry.label] = code
@@ -173,7 +176,8 @@ def _plan(
             rows += len(agents) * runs * min(task.horizon or 1, dense)
             checks.integer("agents * runs * recorded steps (lower dense=)", rows, high=MAX_ROWS)
             for player in agents:
-                check_plays(player.agent, task)
+                for seat in env.tasks if isinstance(env, AllSeats) else [task]:
+                    check_plays(player.agent, seat)
                 batch = batch_size(resolved, task, player.agent, runs)
                 keeps = is_stored and not is_real, bool(details and players[player.label].details)
                 pairings.append(Pairing(resolved, player, seed, dense, batch, is_real, *keeps))

@@ -18,7 +18,7 @@ from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.scoreboard import Scoreboard
 from banditarium.errors import AgentError, BanditariumError, TaskError
 from banditarium.experiments.episode import env_seed, steps
-from banditarium.experiments.running.moves import MoveLog
+from banditarium.experiments.running.moves import Echo, MoveLog
 from banditarium.experiments.running.recording import (
     BatchRecorder,
     SingleRecorder,
@@ -27,6 +27,7 @@ from banditarium.experiments.running.recording import (
     reprice_failures,
 )
 from banditarium.experiments.running.run import Run
+from banditarium.experiments.running.seats import AllSeats, Table
 from banditarium.experiments.storage.curves import Curves
 from banditarium.tasks import task_of
 from banditarium.tasks.lookup import hides_actions
@@ -84,6 +85,8 @@ def play_runs(
     """Runs of a comparison: one on a plain environment, or a batch on a vector environment."""
     is_single, seeds = isinstance(env, gym.Env), [env_seed(seed, run) for run in runs]
     recorder = SingleRecorder() if is_single else BatchRecorder(env.task.horizon, dense)
+    if isinstance(env, AllSeats) and not isinstance(agent, Echo):  # That one has all seats' moves.
+        agent = Table(env, agent)
     episode = _Episode(env, agent, runs, label, recorder)
     agent_seed = seeding.derive(seed, "agent", runs.start)
     episode.play(seeds[0] if is_single else seeds, agent_seed, dense, log, last_step)
@@ -198,6 +201,8 @@ class _Episode:
             x = env.unwrapped.locate(task.query(action).point)
             if self._evaluations is None or not self._evaluations.rules_out(x):
                 self._best = self._scoreboard.problem.bounds.natural(x)
+        if isinstance(env, gym.Env) and not env.has_wrapper_attr("recommendation_regret"):
+            return
         owner = env.get_wrapper_attr if isinstance(env, gym.Env) else env.__getattribute__
         if (regret := owner("recommendation_regret")(action)) is not None:
             self._totals["recommendation_regret"] = regret
@@ -223,11 +228,7 @@ class _Episode:
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
     """For users' agents that draw from `np.random` or `random`. Ours never do."""
-    saved = np.random.get_state(), random.getstate()  # noqa: NPY002
-    np.random.seed(seeding.derive(seed, "numpy") % 2**32)  # noqa: NPY002
-    random.seed(seeding.derive(seed, "random"))
-    try:
+    with seeding.globals_restored():
+        np.random.seed(seeding.derive(seed, "numpy") % 2**32)  # noqa: NPY002
+        random.seed(seeding.derive(seed, "random"))
         yield
-    finally:
-        np.random.set_state(saved[0])  # noqa: NPY002
-        random.setstate(saved[1])

@@ -11,7 +11,7 @@ from PIL import Image
 import banditarium as bt
 from banditarium.agents import BOCA, GPEI, GPTS, GPUCB, MFGPUCB, UCB, ExploreThenCommit, RandomAgent
 from banditarium.errors import SettingError
-from banditarium.experiments.reporting.bands import aligned, mean_band, median_band, pooled
+from banditarium.experiments.reporting.bands import aligned, evened, mean_band, median_band, pooled
 from banditarium.experiments.storage.curves import Curves
 from banditarium.wrappers import NaturalUnits
 
@@ -29,7 +29,7 @@ def test_bands_by_hand():
 def test_few_runs_are_pooled_over_neighbouring_steps_and_many_are_not():
     x = np.arange(1.0, 52)
     middles, means = pooled(x, 10 * x[:, None])
-    assert (middles[[0, -1]].tolist(), means[[0, -1], 0].tolist()) == ([1.5, 51], [15, 510])
+    assert (middles[[0, -1]].tolist(), means[[0, -1], 0].tolist()) == ([1.5, 50], [15, 500])
     assert len(pooled(x, np.ones((51, 2_000)))[0]) == 51
 
 
@@ -219,3 +219,124 @@ def test_a_loss_is_drawn_and_ranked_with_its_own_sign_and_names(tmp_path):
     curve = results.plot().axes[0].lines[1].get_ydata()
     assert curve.tolist() == sorted(curve, reverse=True)
     assert "Problem(<lambda>, width, minimize=True)" in results.manifest.envs["loss"].settings
+
+
+def shown_ticks(axis):
+    axis.figure.canvas.draw()
+    low, high = axis.get_view_interval()
+    return [
+        text.get_text() for text in axis.get_ticklabels() if low <= text.get_position()[0] <= high
+    ]
+
+
+def two_arms(gap, horizon=8):
+    return gym.make("KArmedBandit-v0", means=[0, gap], noise=0, horizon=horizon)
+
+
+def test_an_agent_that_was_not_swept_is_a_level_line():
+    agents = {"": bt.sweep(ExploreThenCommit, pulls=[1, 3]), "fixed": ExploreThenCommit(2)}
+    ax = bt.compare("KArmedBandit-v0", agents, env_kwargs=TWO_ARMS).plot("study").axes[0]
+    assert [line.get_xydata().tolist() for line in ax.lines] == [[[1, 2], [3, 6]], [[1, 4], [3, 4]]]
+    assert (ax.lines[1].get_label(), ax.lines[1].get_marker()) == ("fixed", "")
+
+
+def test_final_regret_against_a_keyword_of_a_function_that_makes_environments():
+    envs = [
+        bt.sweep(two_arms, gap=[2, 0.5]),
+        bt.sweep(lambda horizon: two_arms(1, horizon), horizon=[6, 9]),
+    ]
+    results = bt.compare([*envs, two_arms(3)], [ExploreThenCommit(1), ExploreThenCommit(2)], runs=2)
+    assert results.envs[1:3] == ["two_arms(gap=0.5)", "KArmedBandit-v0(horizon=6)"]
+    gaps, horizons = results.plot("study").axes
+    assert [line.get_ydata().tolist() for line in gaps.lines] == [[0.5, 2], [1, 4], [3, 3], [6, 6]]
+    assert (gaps.get_xlabel(), gaps.get_ylabel()) == ("gap", "final cumulative regret")
+    assert (horizons.get_xlabel(), shown_ticks(horizons.xaxis)) == ("horizon", ["6", "9"])
+    with pytest.raises(SettingError, match="an Agent or an environment"):
+        bt.sweep(lambda gap: gap, gap=[1])
+
+
+def test_close_values_keep_distinct_labels():
+    values = [1, 1 + 1e-6, 1 + 1e-14]
+    assert [entry.label for entry in bt.sweep(UCB, c=values)] == [f"UCB(c={c!r})" for c in values]
+    envs = bt.sweep("KArmedBandit-v0", horizon=[2, 3], means=[[0] * 7 + [last] for last in (1, 2)])
+    assert len(bt.compare(envs, RandomAgent(), runs=2).plot("study").axes[0].lines) == 2
+
+
+@pytest.mark.parametrize(
+    ("gaps", "ticks"),
+    [
+        ([128, 1024, 8192], ["128", "1,024", "8,192"]),
+        ([1000.001, 1000.002], ["1,000.001", "1,000.002"]),
+        ([256, 257, 2048], ["256", "512", "1,024", "2,048"]),
+    ],
+)
+def test_ticks_are_plain_numbers(gaps, ticks):
+    ax = (
+        bt.compare(bt.sweep(two_arms, gap=gaps), ExploreThenCommit(1), runs=1).plot("study").axes[0]
+    )
+    assert shown_ticks(ax.xaxis) == ticks
+    assert ax.yaxis.get_offset_text().get_text() == ""
+
+
+def test_thinned_records_are_evened_by_hand():
+    x, values = np.array([1.0, 2, 3, 4, 6, 8]), np.array([[1.0], [3], [5], [9], [2], [4]])
+    assert np.column_stack(evened(x, values, True)).tolist() == [
+        [1.5, 2],
+        [3.5, 7],
+        [5.5, 2],
+        [7.5, 4],
+    ]
+    assert np.column_stack(evened(x, values, False)).tolist() == [[2, 3], [4, 9], [6, 2], [8, 4]]
+
+
+@pytest.mark.parametrize("metric", ["reward", "optimal"])
+def test_a_curve_is_as_noisy_before_step_1000_as_after(metric):
+    coins = {"means": [0.4, 0.6], "rewards": "bernoulli", "horizon": 2_500}
+    results = bt.compare("KArmedBandit-v0", RandomAgent(), env_kwargs=coins, runs=600, jobs=1)
+    x, y = results.plot(metric).axes[0].lines[0].get_data()
+    assert y[x < 1_000].std() == pytest.approx(y[x > 1_000].std(), rel=0.3)
+    assert (x < 1_000).mean() == pytest.approx(0.4, abs=0.02)
+
+
+def test_a_long_legend_lies_beside_the_curves_and_within_the_figure():
+    agents = {f"agent {number}, " + "with a long name " * 3: UCB() for number in range(14)}
+    figure = bt.compare(bt.sweep(two_arms, gap=[1, 2]), agents, runs=1, jobs=1).plot()
+    figure.canvas.draw()
+    left, right = figure.axes
+    box = right.get_legend().get_window_extent()
+    assert left.get_legend() is None
+    assert right.bbox.x1 <= box.x0 < box.x1 <= figure.bbox.x1
+    assert 0 <= box.y0 < box.y1 <= figure.bbox.y1
+    assert right.bbox.width > 5 * figure.dpi
+
+
+class Believer(bt.Agent):
+    def act(self, obs):
+        return self.task.action(np.random.uniform(-1, 1, self.task.dim))  # noqa: NPY002
+
+    def belief(self, points):
+        return points[:, 0], np.ones((len(points), 1))
+
+
+def test_the_belief_of_a_users_own_agent(tmp_path):
+    problem, agent = bt.Problem(lambda x: x[0] ** 2, [(0, 2)], minimize=True), Believer()
+    env = gym.make("ContinuousBandit-v0", problem=problem, horizon=3)
+    run = bt.play(env, agent, seed=0)
+    lines = {
+        line.get_label(): line.get_data() for line in bt.plot_belief(agent, env, {}).axes[0].lines
+    }
+    assert lines["mean ± 2 sd"][1] == pytest.approx(1 - lines["mean ± 2 sd"][0])
+    assert lines["data"][1].tolist() == run.evaluations.value.tolist()
+    assert lines["next"][0][0] == pytest.approx(1 + agent.act({})[0])
+    bt.animate(
+        gym.make("ContinuousBandit-v0", problem="branin", horizon=2), agent, tmp_path / "a.gif"
+    )
+    assert [ax.get_title() for ax in bt.plot_belief(agent).axes[:2]] == [
+        "mean",
+        "standard deviation",
+    ]
+    agent.belief = lambda points: (points[:, 0], np.eye(len(points)))
+    with pytest.raises(SettingError, match=r"belief returns must be \(mean, std\)"):
+        bt.plot_belief(agent)
+    with pytest.raises(SettingError, match="a method belief"):
+        bt.plot_belief(RandomAgent())
