@@ -13,6 +13,7 @@ from banditarium.tasks import Evaluation, Query, Task
 
 if TYPE_CHECKING:
     from banditarium import agents, envs, experiments, kernels, wrappers
+    from banditarium.envs.environment import Environment, Round
     from banditarium.experiments.reporting.beliefs import animate, plot_belief
     from banditarium.experiments.reporting.loading import load
     from banditarium.experiments.running.comparison import compare
@@ -27,10 +28,12 @@ __all__ = [
     "Agent",
     "BanditariumError",
     "Choice",
+    "Environment",
     "Evaluation",
     "Problem",
     "Query",
     "Range",
+    "Round",
     "SearchAgent",
     "Task",
     "agents",
@@ -55,6 +58,8 @@ _LAZY_NAMES = {
     # These two are left out of __all__, since they need the optuna extra.
     "OptunaAgent": "wrappers.optuna.agent",
     "OptunaSampler": "experiments.running.optuna_sampler",
+    "Environment": "envs.environment",
+    "Round": "envs.environment",
     "animate": "experiments.reporting.beliefs",
     "compare": "experiments.running.comparison",
     "load": "experiments.reporting.loading",

@@ -61,7 +61,7 @@ class GPMW(Agent):
 
     @classmethod
     def plays(cls, task: Task) -> bool:
-        return task.shows("opponent")
+        return task.feedback.opponent is not None and task.shows("opponent")
 
     @one_thread
     def setup(self) -> None:

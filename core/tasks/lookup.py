@@ -19,7 +19,9 @@ def task_of(env: Any) -> Task:
     if isinstance(task := getattr(env, "task", None), Task):
         return task
     if not isinstance(env, gym.Wrapper):
-        raise SettingError(f"env must be a Banditarium environment, got {env}")
+        raise SettingError(
+            f"env must be a Banditarium environment, or a subclass of bt.Environment, got {env}"
+        )
     task = task_of(env.env)
     changes_actions = isinstance(env, gym.ActionWrapper) or env.action_space != task.action_space
     changes_actions &= not isinstance(env, gym.wrappers.ClipAction)  # Ours are within bounds.

@@ -6,25 +6,16 @@ import numpy as np
 from matplotlib.collections import LineCollection
 
 from banditarium.arrays import Array, Indices
+from banditarium.envs.rendering.curves import RegretScene
 from banditarium.envs.rendering.objective import LATEST, QUERY
-from banditarium.envs.rendering.scene import Scene, key, make_room
+from banditarium.envs.rendering.scene import key
 from banditarium.envs.rendering.trace import Trace
 from banditarium.figures import BLUE, GREY, ORANGE, RED
 
 LANDMARKS = 100
 
 
-class GameScene(Scene):
-    def stage(self) -> None:
-        self.right.set(xlabel="round", ylabel="cumulative regret", xlim=(0, self.env.task.horizon))
-
-    def act(self, trace: Trace) -> None:
-        regrets = trace.column("cumulative_regret")
-        make_room(self.right, "y", [0, *regrets] if len(regrets) else [])
-        self.right.plot(trace.numbers, regrets, color=BLUE)
-
-
-class TwoPlayerScene(GameScene):
+class TwoPlayerScene(RegretScene):
     def stage(self) -> None:
         super().stage()
         self.left.set(xlabel="opponent's move", ylabel="own move", xlim=(-1, 1), ylim=(-1, 1))
@@ -49,7 +40,7 @@ class TwoPlayerScene(GameScene):
             self.left.plot(*moves[-1], **LATEST)
 
 
-class RoutingScene(GameScene):
+class RoutingScene(RegretScene):
     def stage(self) -> None:
         super().stage()
         ends = self.env.game.network.ends
