@@ -24,6 +24,7 @@ from banditarium.agents.search.gp_ei import GPEI
 from banditarium.agents.search.gp_ts import GPTS, AsyTS, SynTS
 from banditarium.agents.search.gp_ucb import GPBUCB, GPUCB
 from banditarium.agents.search.mf_gp_ucb import MFGPUCB
+from banditarium.agents.search.safe_opt import SafeOpt
 from banditarium.search_agent import SearchAgent
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "LinTS",
     "LinUCB",
     "RandomAgent",
+    "SafeOpt",
     "SearchAgent",
     "SlidingWindowUCB",
     "SuccessiveHalving",

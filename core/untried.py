@@ -32,6 +32,8 @@ def untried_query(
         if not is_tried(query):
             return query
         pending = [*pending, query]
+    if task.safe_point is not None:  # Only the agent knows which other points are safe.
+        return query
     if not task.bounds.is_discrete.all():  # The nearest other point would teach nothing.
         for _ in range(DRAWS):
             other = query._replace(point=task.bounds.snap(agent.rng.uniform(-1, 1, task.dim)))

@@ -50,6 +50,8 @@ def pairs():
     for env_id in IDS:
         task = short(env_id).unwrapped.task
         yield from (pytest.param(env_id, kind) for kind in AGENTS if kind.plays(task))
+    for env_id in ("ContinuousBandit-v0", "MultiWorkerBandit-v0"):
+        yield pytest.param(env_id, bt.agents.SafeOpt)
 
 
 def finish(env, agent, obs, most=math.inf):
@@ -91,7 +93,8 @@ def test_both_checkers_pass(env_id):
 @settings(max_examples=3)
 @given(seed=st.integers(0, 2**40))
 def test_every_run_keeps_the_contract(env_id, kind, seed):
-    env, agent = short(env_id), kind()
+    keywords = {"problem": "safe-gp-sample"} if kind is bt.agents.SafeOpt else {}
+    env, agent = short(env_id, **keywords), kind()
     obs, first_info = start(env, agent, seed)
     assert obs in env.observation_space
     opening = finish(env, agent, obs, most=3 + seed % 9)

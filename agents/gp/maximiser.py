@@ -73,10 +73,13 @@ class Climber:
             point, height = neighbours[heights.argmax()], heights.max()
         return point
 
+    def _worst_first(self, posterior: Posterior) -> Array:
+        return posterior.points[posterior.fitted().argsort()]
+
     def _candidates(self, posterior: Posterior, lengths: Array) -> Array:
         """Points anywhere; points near the best so far; and the last search's summits."""
         far = self._rng.uniform(-1, 1, (FAR_CANDIDATES, self._dim))
-        anchors = posterior.points[posterior.fitted().argsort()[-ANCHORS:], : self._dim]
+        anchors = self._worst_first(posterior)[-ANCHORS:, : self._dim]
         if not len(anchors):
             anchors = far[:ANCHORS]
         near = self._rng.standard_normal((NEAR_CANDIDATES, self._dim)) * (_RADII * lengths)

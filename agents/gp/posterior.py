@@ -85,9 +85,10 @@ class Posterior:
 
         return at
 
-    def covariance(self, points: Array) -> Array:
-        explained = self.kernel(points, self.points) @ self.root.T
-        return self.kernel(points, points) - explained @ explained.T
+    def covariance(self, points: Array, others: Array | None = None) -> Array:
+        others = points if others is None else others
+        left, right = (self.kernel(part, self.points) @ self.root.T for part in (points, others))
+        return self.kernel(points, others) - left @ right.T
 
     def fitted(self) -> Array:
         """The mean at `points`, less the prior mean."""

@@ -9,13 +9,15 @@ import numpy as np
 
 from banditarium import checks
 from banditarium.agents.gp.acquisition import Acquisition, at_target
+from banditarium.agents.gp.boundary import FeasibleClimber
 from banditarium.agents.gp.design import random_design
 from banditarium.agents.gp.learner import default_kernel
+from banditarium.agents.gp.limits import Limits
 from banditarium.agents.gp.maximiser import BestArm, Climber, Maximiser
 from banditarium.agents.gp.model import GaussianProcess
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.repeats import every_point, value_counts
-from banditarium.agents.gp.warp import Warp
+from banditarium.agents.gp.warp import LogTails, Warp
 from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
 from banditarium.kernels import Kernel
@@ -24,6 +26,7 @@ from banditarium.spaces import clipped
 from banditarium.tasks import Evaluation, Queries, Query
 
 DESIGN_SIZE = 10  # Enough for a first fit, and what Optuna starts with.
+CONSTRAINT_PLAIN_LEAD = 3.0
 MOST_LISTED = 500  # Scoring so many points costs no more than a climb, and misses none.
 
 
@@ -42,7 +45,7 @@ class GPAgent(SearchAgent):
     """Plays an initial design, then the maximum of `acquisition`, which a subclass writes.
 
     Without `kernel`, it uses the task's prior if there is one, and learns a kernel otherwise.
-    Override `make_model` or `make_maximiser` to replace that part alone.
+    Override `make_model`, `make_constraint_model` or `make_maximiser` to replace that part alone.
 
     Args:
         kernel: A fixed kernel, on the action's coordinates [-1, 1] and in the values' units.
@@ -82,10 +85,23 @@ class GPAgent(SearchAgent):
     def make_model(self) -> GaussianProcess:
         return self._model_over(self.task.dim)
 
+    def make_constraint_model(self) -> GaussianProcess:
+        """For one constraint, negated, in an agent that sets `models_constraints`."""
+        task, part = self.task, self.task.feedback.constraints
+        if part and part.prior:
+            return GaussianProcess(
+                part.prior.kernel, noise=part.prior.noise, max_points=self.max_points
+            )
+        kernel = default_kernel(task.dim, task.bounds.categories if task.bounds else None)
+        warp = LogTails(plain_lead=CONSTRAINT_PLAIN_LEAD)
+        return GaussianProcess(kernel, learn_kernel=True, warp=warp, max_points=self.max_points)
+
     def make_maximiser(self) -> Maximiser:
         if (bounds := self.task.bounds) is not None:
             if math.prod(value_counts(bounds)) <= MOST_LISTED:
                 return BestArm(every_point(bounds), self.rng)
+            if self.limits.models:
+                return FeasibleClimber(bounds, self.rng, self.limits)
             return Climber(bounds, self.rng)
         assert self.task.features is not None
         return BestArm(self.task.features, self.rng)
@@ -101,6 +117,10 @@ class GPAgent(SearchAgent):
         return self.model.snapshot().posterior
 
     def setup(self) -> None:
+        count = self.task.n_constraints if self.models_constraints else 0
+        self.limits = Limits(
+            [self.make_constraint_model().clear(self.task.dim) for _ in range(count)]
+        )
         self.model, self.maximiser = self.make_model(), self.make_maximiser()
         self._design_size = self._default_design_size()
         if self.initial_points is not None:
@@ -151,6 +171,8 @@ class GPAgent(SearchAgent):
         self.note_feasibility(result)
         has_value = not result.failed and math.isfinite(result.value)
         is_useful = has_value if self.models_constraints else result.is_feasible
+        if has_value:
+            self.limits.record(result)
         model.record(np.asarray(inputs), result.value, not is_useful)
 
     def _model_over(self, dim: int, prior_factor: Kernel | None = None) -> GaussianProcess:

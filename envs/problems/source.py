@@ -19,8 +19,9 @@ from banditarium.tasks import Constraints, Fidelity, Prior
 
 if TYPE_CHECKING:
     from banditarium.envs.problems.gp_sample import GPSamples
+    from banditarium.envs.problems.safe_sample import SafeSamples
 
-GP_SAMPLE = "gp-sample"
+GP_SAMPLE, SAFE_SAMPLE = "gp-sample", "safe-gp-sample"
 DEFAULT_DIM = 2
 
 
@@ -34,7 +35,7 @@ class ProblemSource:
         constraints: The task's part.
     """
 
-    _origin: "Problem | GPSamples | BBOBInstances"
+    _origin: "Problem | GPSamples | SafeSamples | BBOBInstances"
 
     def __init__(
         self,
@@ -55,7 +56,8 @@ class ProblemSource:
             checks.unused(
                 f"unless problem={GP_SAMPLE!r}", fidelity_lengthscale=fidelity_lengthscale
             )
-            checks.unused("on a problem of a fixed dimension", dim=None if bbob else dim)
+            if not bbob and name != SAFE_SAMPLE:
+                checks.unused("on a problem of a fixed dimension", dim=dim)
         dim = DEFAULT_DIM if dim is None else dim
         if isinstance(problem, Problem):
             self._origin = problem
@@ -75,8 +77,13 @@ class ProblemSource:
                 samples.fidelity_kernel,
                 gp_sample.NOISE_VARIANCE,
             )
+        elif name == SAFE_SAMPLE:
+            from banditarium.envs.problems import safe_sample
+
+            self._origin = pairs = safe_sample.SafeSamples(dim)
+            usual_variance = safe_sample.NOISE_VARIANCE
         else:
-            known = ", ".join(map(repr, [*NAMED, GP_SAMPLE, *TABLES, *LIMITED_TABLES]))
+            known = ", ".join(map(repr, [*NAMED, GP_SAMPLE, SAFE_SAMPLE, *TABLES, *LIMITED_TABLES]))
             raise checks.refusal(
                 "problem", problem, f"a Problem, {known}, or 'bbob-f1' to 'bbob-f24'"
             )
@@ -86,6 +93,8 @@ class ProblemSource:
         if name == GP_SAMPLE:
             self.prior = Prior(samples.kernel, self.noise)
         self.constraints = self._constraints()
+        if name == SAFE_SAMPLE:
+            self.prior, self.constraints = Prior(pairs.kernel, self.noise), pairs.constraints
 
     def draw(self, rng: np.random.Generator) -> Problem:
         return self._origin if isinstance(self._origin, Problem) else self._origin.draw(rng)
