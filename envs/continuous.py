@@ -71,7 +71,7 @@ class ContinuousBandit(ObjectiveEnv):
 
     def _step(self, action: Action) -> Step:
         x = self.locate(spaces.checked_point(action, self.task.dim))
-        outcome = self.scoreboard.record(x, *self.problem.measure(x))
+        outcome = self.scoreboard.record(x, *self._measure(x))
         self._queries += 1
         obs, info = self._report(x, outcome)
         return obs, self.scoreboard.reward(outcome), self._queries == self.horizon, False, info

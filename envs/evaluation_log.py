@@ -82,6 +82,10 @@ class EvaluationLog:
         """After each row, among those that count. NaN until there is one."""
         return (np.fmin if self.minimize else np.fmax).accumulate(self.counted_values)
 
+    def tried_at_target(self) -> Array:
+        """The distinct points."""
+        return np.unique(self.xs[self.at_target], axis=0)
+
     def rules_out(self, x: Array) -> bool:
         """Whether this point has broken a constraint at the target."""
         return bool((self.xs[self.is_violation & self.at_target] == x).all(axis=1).any())

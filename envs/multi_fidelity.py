@@ -85,7 +85,7 @@ class MultiFidelityBandit(ObjectiveEnv):
         x, z = self.locate(coordinates[: task.dim]), part.ranges.decode(fidelity)
         at_target = bool(fidelity.min() == 1)
         cost = part.target_cost if at_target else part.cost_at(z)
-        returned = self.problem.measure(x, z)
+        returned = self._measure(x, z=z, cost=cost)
         share = cost / part.target_cost
         outcome = self.scoreboard.record(x, *returned, at_target, share, z=z, cost=cost)
         self._budget.charge(cost)

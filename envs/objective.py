@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from banditarium.envs.base import BanditEnv, Step
 from banditarium.envs.evaluation_log import EvaluationLog
 from banditarium.envs.problems.source import ProblemSource, Scramble
 from banditarium.envs.scoreboard import Outcome, Scoreboard, breaks_any, shown
+from banditarium.problem import Measured
 from banditarium.tasks import Encoding, Evaluation, Feedback, Task
 from banditarium.tasks.encoding import no_step_error
 from banditarium.tasks.records import NO_CONSTRAINTS, NO_FIDELITY
@@ -96,6 +98,19 @@ class ObjectiveEnv(BanditEnv):
         self.scoreboard = Scoreboard(
             self.problem, self.source.noise, self._noise_rng, self.source.replicate
         )
+
+    def _measure(self, x: Array, **columns: Any) -> Measured:
+        """An exception goes into the run's log as a failure, or a resumed run would repeat it."""
+        problem, z = self.problem, columns.get("z")
+        try:
+            return problem.measure(x, z)
+        except Exception as error:
+            if (log := self.scoreboard.log) is not None:
+                log.add(x, math.nan, (math.nan,) * problem.constraints, columns)
+            fidelity = "" if z is None else f" and {problem.fidelities.natural(z)}"
+            with suppress(AttributeError):  # An exception can be frozen.
+                error.add_note(f"The objective was given {problem.bounds.natural(x)}{fidelity}.")
+            raise
 
     def _centre(self) -> Array:
         """What `info["x"]` holds before the first query, so that it has one shape throughout."""

@@ -26,6 +26,7 @@ SPACE = {
     "width": bt.Range(8, 128, integer=True, log=True),
     "batch": bt.Choice([32, 64, 128, 256], ordered=True),
 }
+LOADED = {}  # Once in each worker, so that a fit costs its epochs and nothing more.
 
 
 def load(cifar_folder):
@@ -35,7 +36,9 @@ def load(cifar_folder):
 
 
 def validation_loss(cifar_folder, solver, activation, rate, penalty, width, batch, epochs):
-    train, test, train_labels, test_labels = load(cifar_folder)
+    if cifar_folder not in LOADED:
+        LOADED[cifar_folder] = load(cifar_folder)
+    train, test, train_labels, test_labels = LOADED[cifar_folder]
     model = MLPClassifier(
         (width,),
         activation=activation,

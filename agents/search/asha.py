@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from banditarium import checks
+from banditarium.agents.gp.repeats import value_counts
 from banditarium.agents.search.rungs import geometric_rungs
 from banditarium.arrays import Action, Array, Point
 from banditarium.search_agent import SearchAgent
@@ -31,7 +32,8 @@ class ASHA(SearchAgent):
 
     Each rung costs eta times the one below, and the top one is the target. From the top down, look
     for a point among the best floor(n / eta) of a rung's n results that has not been promoted, and
-    play it on the next rung. If there is none, play a random point on the lowest.
+    play it on the next rung. If there is none, play a random point on the lowest. Once a finite
+    space has no new point left, the others are promoted too, the best first.
 
     A promotion pays the whole cost of its rung, since an objective keeps no checkpoints. A failure
     or an infeasible result counts towards n, and is never promoted.
@@ -62,17 +64,20 @@ class ASHA(SearchAgent):
         self._log_costs = np.log([self.task.cost(fidelity) for fidelity in self.fidelities])
         self._results: list[list[Entry]] = [[] for _ in self.fidelities]  # The best first.
         self._highest: dict[bytes, int] = {}  # The highest rung on which each point has started.
+        self._entered: set[tuple[int, bytes]] = set()
+        assert self.task.bounds is not None
+        self._size = math.prod(value_counts(self.task.bounds))
 
     def suggest(self, pending: Sequence[Query]) -> Query:
         for point, fidelity in pending:
             self._start(self._mark(point), self._rung_of(fidelity))
-        for rung in reversed(range(len(self.fidelities) - 1)):
-            results = self._results[rung]
-            for entry in results[: int(len(results) / self.eta)]:
-                if self._highest[entry.mark] == rung and entry.loss < math.inf:
-                    self._start(entry.mark, rung + 1)
-                    return Query(entry.point, self.fidelities[rung + 1])
-        return Query(self._new_point(), self.fidelities[0])
+        if query := self._promotion(self.eta):
+            return query
+        if (new := self._new_point()) is not None:
+            return Query(new, self.fidelities[0])
+        return self._promotion(1) or Query(
+            self.rng.uniform(-1, 1, self.task.dim), self.fidelities[-1]
+        )
 
     def observe(self, result: Evaluation) -> None:
         if len(self.fidelities) == 1 and not result.is_at_target:
@@ -81,6 +86,9 @@ class ASHA(SearchAgent):
         rung = self._rung_of(result.fidelity)
         loss = -result.value if result.is_feasible else math.inf
         entry = Entry(loss, result.point, self._mark(result.point))
+        if (rung, entry.mark) in self._entered:  # Copies would crowd others out of the best few.
+            self._results[rung] = [e for e in self._results[rung] if e.mark != entry.mark]
+        self._entered.add((rung, entry.mark))
         bisect.insort(self._results[rung], entry, key=lambda entry: entry.loss)
         self._start(entry.mark, rung)
 
@@ -91,12 +99,21 @@ class ASHA(SearchAgent):
                 return self.best_feasible([results[0].point], [0])
         return None
 
-    def _new_point(self) -> Point:
-        for _ in range(DRAWS):
+    def _promotion(self, eta: float) -> Query | None:
+        for rung in reversed(range(len(self.fidelities) - 1)):
+            results = self._results[rung]
+            for entry in results[: int(len(results) / eta)]:
+                if self._highest[entry.mark] == rung and entry.loss < math.inf:
+                    self._start(entry.mark, rung + 1)
+                    return Query(entry.point, self.fidelities[rung + 1])
+        return None
+
+    def _new_point(self) -> Point | None:
+        for _ in range(DRAWS if len(self._highest) < self._size else 0):
             point = self.rng.uniform(-1, 1, self.task.dim)
             if self._mark(point) not in self._highest:
-                break
-        return point
+                return point
+        return None
 
     def _start(self, mark: bytes, rung: int) -> None:
         self._highest[mark] = max(rung, self._highest.get(mark, 0))

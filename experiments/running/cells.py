@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from banditarium.errors import SettingError
 from banditarium.ranges import Choice, Range
 
 ROUNDING = 1e-14  # A spreadsheet keeps 15 digits, and `pd.read_csv` can miss the 16th.
+FEWEST_DIGITS = 3  # As in 3.05E-05. A cell with fewer has lost only zeros.
 # Texts that a choice may have, and that `pd.read_csv` turns into NaN.
 MISSING = {"", "None", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A"}
 
@@ -19,12 +21,15 @@ def as_float(cell: Any) -> float:
     """NaN for a cell that is empty."""
     reading = _reading(cell)
     if isinstance(reading, str) and reading:
-        raise checks.refusal("it", cell, "a number, such as 0.25")
+        raise _refusal(cell, "a number, such as 0.25")
     return math.nan if isinstance(reading, str) else reading
 
 
-def as_flag(cell: Any) -> bool:
-    if (reading := _reading(cell)) not in ("true", "false", 0, 1):
+def as_flag(cell: Any) -> bool | None:
+    """None for a cell that is empty."""
+    if (reading := _reading(cell)) == "":
+        return None
+    if reading not in ("true", "false", 0, 1):
         raise checks.refusal("it", cell, "True or False")
     return reading in ("true", 1)
 
@@ -35,7 +40,12 @@ def parameter_reader(entry: Range | Choice, is_numeric: bool) -> Callable[[Any],
 
 
 def _in_range(entry: Range, cell: Any) -> float:
-    number = as_float(cell)
+    if math.isnan(number := as_float(cell)):
+        raise SettingError("it is empty")
+    nearest = min(max(number, entry.low), entry.high)
+    if entry.spacing:
+        nearest = entry.low + entry.spacing * round((nearest - entry.low) / entry.spacing)
+    number = nearest if _rounds_to(nearest, number) else number
     number = next((end for end in (entry.low, entry.high) if _alike(end, number)), number)
     number = entry.number("it", number)
     return float(round(number)) if entry.integer else number
@@ -61,13 +71,15 @@ class _Options:
         reading = _reading(cell)
         found = [index for index, other in enumerate(self._readings) if _alike(other, reading)]
         if not found:
-            raise checks.refusal("it", cell, f"one of {list(self._choice.options)}")
+            found = [i for i, other in enumerate(self._readings) if _rounds_to(other, reading)]
+        if not found:
+            raise _refusal(cell, f"one of {list(self._choice.options)}")
         if len(found) > 1:
             options = " or ".join(repr(self._choice.options[index]) for index in found)
-            raise SettingError(
-                f"{cell!r} could be {options}. Pass the file's path, which keeps its text, or give "
-                "the choices different names"
-            )
+            advice = "Give the choices different names"
+            if not isinstance(cell, str):
+                advice += ", or pass the file's path, which keeps its text"
+            raise SettingError(f"{cell!r} could be {options}. {advice}")
         return found[0]
 
 
@@ -87,3 +99,17 @@ def _alike(a: float | str, b: float | str) -> bool:
     if isinstance(a, str) or isinstance(b, str):
         return a == b
     return math.isclose(a, b, rel_tol=ROUNDING)
+
+
+def _rounds_to(exact: float | str, shown: float | str) -> bool:
+    """A spreadsheet saves the digits that it displays."""
+    if isinstance(exact, str) or isinstance(shown, str) or not math.isfinite(shown):
+        return False
+    digits = max(len(Decimal(repr(shown)).normalize().as_tuple().digits), FEWEST_DIGITS)
+    return float(f"{exact:.{digits}g}") == shown
+
+
+def _refusal(cell: Any, wanted: str) -> SettingError:
+    if re.fullmatch(r"[-+]?\d+,\d+(e[-+]?\d+)?", str(cell).strip().lower()):
+        wanted += ", with a decimal point and no comma"
+    return checks.refusal("it", cell, wanted)

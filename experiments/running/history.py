@@ -1,8 +1,10 @@
 """An earlier run's evaluations, from a DataFrame or a CSV file."""
 
 import csv
+import io
 import math
 import os
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -29,6 +31,8 @@ def read_history(
     """With the columns that the environment will go on to fill. Costs are computed anew."""
     table = _Table(history)
     xs, zs = table.points(problem.bounds), table.points(problem.fidelities)
+    if fidelity is None and "cost" not in problem.bounds.labels:
+        table.check_one_price()
     values = _values(table, problem.minimize)
     constraints = [_constraint(table, name, values) for name in problem.constraint_labels]
     times = {name: table.optional(name, as_float) for name in TIMES if keeps_times}
@@ -46,10 +50,12 @@ class _Table:
     def __init__(self, history: Any) -> None:
         if isinstance(history, str | os.PathLike):
             self._name, self._frame = str(history), _read_csv(Path(history).expanduser())
-            self._rows = [f"line {index + 2}" for index in self._frame.index]
+            self._rows = [f"line {index}" for index in self._frame.index]
         elif isinstance(history, pd.DataFrame):
             self._name, self._frame = "history", history
             self._rows = [f"row {index}" for index in history.index]
+            if not history.index.is_unique:
+                self._rows = [f"the row at position {index}" for index in range(len(history))]
         else:
             wanted = "a DataFrame such as run.evaluations, or the path of its CSV file"
             raise checks.refusal("history", history, wanted)
@@ -73,6 +79,14 @@ class _Table:
     def optional(self, name: str, rule: Callable[[Any], Any]) -> list[Any] | None:
         return self.read(name, rule) if name in self._frame.columns else None
 
+    def check_one_price(self) -> None:
+        """Or else results from cheap fidelities would pass for the function's own."""
+        if "cost" in self._frame.columns and self._column("cost").astype(str).nunique() > 1:
+            raise DataError(
+                f"{self._name} has a column 'cost' that varies, as in a search with fidelities. "
+                "The problem has none: keep the rows at the target fidelity, and drop that column"
+            )
+
     def refusal(self, row: int, name: str, fault: str) -> DataError:
         return DataError(f"{self._name}, {self._rows[row]}, column {name!r}: {fault}")
 
@@ -87,7 +101,7 @@ class _Table:
 def _values(table: _Table, minimize: bool) -> list[float]:
     values = table.read("value", partial(_value, minimize))
     for row, has_failed in enumerate(table.optional("failed", as_flag) or ()):
-        if math.isnan(values[row]) and not has_failed:
+        if math.isnan(values[row]) and has_failed is False:
             raise table.refusal(row, "value", "it has no value, although 'failed' is False")
         values[row] = math.nan if has_failed else values[row]
     return values
@@ -110,19 +124,28 @@ def _value(minimize: bool, cell: Any) -> float:
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
-    """As text, in which None, "None", 1 and 1.0 all differ. The index counts blank lines too."""
+    """As text, in which None, "None", 1 and 1.0 all differ. The index is the line's number."""
     try:
-        frame = pd.read_csv(
-            path,
-            sep=None,
-            engine="python",
-            encoding="utf-8-sig",
-            dtype=str,
-            keep_default_na=False,
-            skip_blank_lines=False,
-        ).fillna("")
+        text = path.read_text(encoding="utf-8-sig")
+        hint = re.match(r"sep=(.)\n", text)  # For a spreadsheet.
+        text = text[hint.end() - 1 :] if hint else text
+        readings = [_rows(text, separator) for separator in (hint[1] if hint else ",;\t|")]
     except (OSError, ValueError, csv.Error) as error:
         raise DataError(f"the history {path} cannot be read as a UTF-8 CSV file: {error}") from None
-    if not isinstance(frame.index, pd.RangeIndex):  # pandas makes an index of the surplus.
-        raise DataError(f"{path} has more cells in its rows than in its header row, line 1")
-    return frame[(frame.map(str.strip) != "").any(axis=1)].rename(columns=str.strip)
+    rows = max(readings, key=lambda rows: len(next(iter(rows.values()), [])))
+    first = min(rows, default=1)
+    header = [name.strip() for name in rows.pop(first, [])]
+    for line, cells in rows.items():
+        if len(cells) != len(header):
+            raise DataError(
+                f"{path}, line {line} has {len(cells)} cells, and its header row, line {first}, "
+                f"has {len(header)}. Rows must be whole, and the header must come first"
+            )
+    return pd.DataFrame(list(rows.values()), list(rows), header, dtype=object)
+
+
+def _rows(text: str, separator: str) -> dict[int, list[str]]:
+    """Those that are not blank, by the line on which they end."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator)
+    numbered = ((reader.line_num, cells) for cells in reader)
+    return {line: cells for line, cells in numbered if "".join(cells).strip()}

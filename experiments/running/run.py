@@ -57,12 +57,12 @@ class Run:
         """
         return None if self._log is None else self._log.to_frame()
 
-    def plot(self, kind: str = "best", *, ax: Axes | None = None) -> Figure:
+    def plot(self, kind: str | list[str] = "best", *, ax: Axes | None = None) -> Figure:
         """A picture of the search of a `Problem`.
 
         Args:
             kind: "best" for the best value against the budget spent; "parameters" for the value
-                against each parameter; or one parameter's name.
+                against each parameter; the name of a parameter or fidelity; or a list of names.
             ax: Where to draw, if there is one panel.
         """
         from banditarium.experiments.reporting.run_plots import plot_search  # Loads Matplotlib.

@@ -200,7 +200,7 @@ def test_a_failure_before_the_first_step_still_carries_the_history(history):
         raise ConnectionError
 
     with pytest.raises(ConnectionError) as caught:
-        bt.optimize(PROBLEM, 20, history=history, executor=no_cluster)
+        bt.optimize(PROBLEM, 20, history=history, workers=1, executor=no_cluster)
     assert caught.value.run.evaluations[list(history)].equals(history)
 
 
@@ -242,8 +242,8 @@ def test_choices_that_pandas_has_merged_are_refused_and_their_file_is_not(tmp_pa
     ("column", "cell", "fault"),
     [
         ("rate", 0.2, "it must be at most the limit of 0.1, got 0.2"),
-        ("rate", math.nan, "it must be a finite number"),
-        ("rate", "0,01", "it must be a number, such as 0.25, got '0,01'"),
+        ("rate", math.nan, "it is empty"),
+        ("rate", "0,01", "it must be a number, such as 0.25, with a decimal point and no"),
         ("layers", 2.5, "it must be 1 plus a multiple of 1, got 2.5"),
         ("shape", "narrow", r"it must be one of \[None, \(3, 3\), 'wide, deep'\], got 'narrow'"),
         ("value", "low", "it must be a number"),

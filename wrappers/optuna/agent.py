@@ -23,7 +23,8 @@ SAME_POINT = 1e-5  # Well above what a trip through float32 actions and wrappers
 class OptunaAgent(SearchAgent):
     """Play what an Optuna sampler suggests, at the target fidelity.
 
-    The sampler sees the problem's own names and ranges. An ordered choice is an integer to it.
+    The sampler sees the problem's own names and ranges. A choice is its index to it, unless
+    it is among unordered texts.
     Constraints reach it through `Trial.set_constraint`.
 
     Args:
@@ -58,14 +59,19 @@ class OptunaAgent(SearchAgent):
         self._asked: list[tuple[Point, Trial]] = []
 
     def suggest(self, pending: Sequence[Query]) -> Query:
+        self._give_up_all_but([query.point for query in pending])
         trial = self.study.ask(self._space)  # The study knows of its own running trials.
         self._asked.append((point := self._point_of(trial.params), trial))
         return Query(point)
 
     def observe(self, result: Evaluation) -> None:
-        if not result.is_at_target:  # A cheaper fidelity is another function.
-            return
-        self.note_feasibility(result)
+        if result.is_at_target:  # A cheaper fidelity is another function.
+            self.note_feasibility(result)
+            self._tell(result)
+        if not self.task.delayed:
+            self._give_up_all_but([])
+
+    def _tell(self, result: Evaluation) -> None:
         has_failed = result.failed or not math.isfinite(result.value)
         state = TrialState.FAIL if has_failed else TrialState.COMPLETE
         value = None if has_failed else self._sign * result.value
@@ -103,6 +109,16 @@ class OptunaAgent(SearchAgent):
         options = "".join(f", {name}={brief(value)}" for name, value in self.options.items())
         return f"OptunaAgent({brief(self.sampler)}{options})"
 
+    def _give_up_all_but(self, running: list[Point]) -> None:
+        """A suggestion that was never played would stay running, and mislead the sampler."""
+        asked, self._asked = self._asked, []
+        points = np.reshape(running, (len(running), self.task.dim))
+        for point, trial in asked:
+            if (abs(points - point).max(axis=1) < SAME_POINT).any():
+                self._asked.append((point, trial))
+            else:
+                self.study.tell(trial, state=TrialState.FAIL)
+
     def _new_sampler(self, seed: int) -> BaseSampler:
         sampler = self.sampler(seed=seed, **self.options)
         if not isinstance(sampler, BaseSampler):
@@ -111,6 +127,14 @@ class OptunaAgent(SearchAgent):
 
     def _point_of(self, params: dict[str, Any]) -> Point:
         numbers = [entry.to_internal_repr(params[name]) for name, entry in self._space.items()]
+        for (name, entry), number in zip(self._space.items(), numbers, strict=True):
+            if not math.isclose(
+                entry.to_internal_repr(nearest_value(entry, number)), number, abs_tol=1e-12
+            ):
+                raise SettingError(
+                    f"the sampler gave {name}={params[name]!r}, outside {entry}. It must give a "
+                    "choice's index, such as 0, 1 or 2 for [16, 32, 64]"
+                )
         return self._bounds.encode(np.array(numbers, float))
 
 

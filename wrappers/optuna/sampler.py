@@ -68,6 +68,10 @@ class AgentSampler(BaseSampler):
             number = _draw(param_distribution, seeding.stream(self.seed, trial.number, param_name))
         return nearest_value(param_distribution, number)
 
+    def __repr__(self) -> str:
+        settings = f"seed={self.seed}, n_trials={self.n_trials}, noisy={self.noisy}"
+        return f"{type(self).__name__}({self.agent!r}, {settings})"
+
     def __getstate__(self) -> dict[str, Any]:
         """Without the search, which copies in several processes would continue in the same way."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}

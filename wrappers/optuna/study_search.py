@@ -1,6 +1,7 @@
 """An agent that follows a study."""
 
 import copy
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,6 +24,7 @@ from banditarium.wrappers.optuna.trials import (
 )
 
 RESOLUTION = 1e-7  # Actions are float32, so agents cannot tell nearer coordinates apart.
+HUGE = 1e30  # With room above it, within float32, for the logarithm of any float.
 
 
 def study_task(space: Space, minimize: bool, horizon: int | None, constraints: int = 0) -> Task:
@@ -73,7 +75,7 @@ class StudySearch:
     def _learn(self, trial: FrozenTrial, trials: Sequence[FrozenTrial]) -> None:
         if (point := self._point_of(trial)) is None:
             return
-        value = self._sign * final_value(trial, trials, self._sign)
+        value = _compressed(self._sign * final_value(trial, trials, self._sign))
         failed, given = not abs(value) <= LARGEST_VALUE, trial.constraints
         constraints = np.array(
             [0.0 if failed else given.get(name, np.nan) for name in self._constraints]
@@ -105,6 +107,12 @@ class StudySearch:
 
     def _encode(self, numbers: list[float]) -> Point:
         return self._bounds.snap(self._bounds.encode(np.array(numbers, float)))
+
+
+def _compressed(value: float) -> float:
+    """Past `HUGE` it grows as a logarithm, so that every finite value keeps its rank."""
+    size = abs(value) / HUGE
+    return math.copysign(HUGE * (1 + math.log(size)), value) if size > 1 else value
 
 
 def _is_among(point: Point, others: Array) -> bool:
