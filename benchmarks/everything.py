@@ -136,6 +136,8 @@ def homes():
         if name in ("LinUCB", "LinTS"):
             playable = ["ContextualBandit-v0", "LinearBandit-v0"]
         needs = {"synchronous": True} if name == "SynTS" else {}
+        if name == "SafeOpt":
+            playable, needs = ["ContinuousBandit-v0"], {"problem": "safe-gp-sample"}
         many = issubclass(kind, bt.agents.GPAgent) and not name.endswith(("BOCA", "MFGPUCB"))
         for env_id in playable[: 2 if many or name in ("GPMW", "LinUCB", "LinTS") else 1]:
             yield kind, env_id, needs
@@ -143,7 +145,7 @@ def homes():
 
 def plays(gp):
     def played(kind, env_id, needs, scale):
-        env = gym.make(env_id, **keywords_of(env_id, scale), **needs)
+        env = gym.make(env_id, **keywords_of(env_id, scale) | needs)
         return bt.play(env, kind(), SEED).steps[-1]
 
     for kind, env_id, needs in homes():

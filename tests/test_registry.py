@@ -40,6 +40,7 @@ SHORT = {
     "AdversarialGameBandit-v0": {"horizon": 16, "feedback": "full"},
     "RoutingGameBandit-v0": {"horizon": 16, "learners": 4, "feedback": "full"},
 }
+NEEDS = {bt.agents.SafeOpt: {"problem": "safe-gp-sample"}}
 
 
 def short(env_id, **keywords):
@@ -93,8 +94,7 @@ def test_both_checkers_pass(env_id):
 @settings(max_examples=3)
 @given(seed=st.integers(0, 2**40))
 def test_every_run_keeps_the_contract(env_id, kind, seed):
-    keywords = {"problem": "safe-gp-sample"} if kind is bt.agents.SafeOpt else {}
-    env, agent = short(env_id, **keywords), kind()
+    env, agent = short(env_id, **NEEDS.get(kind, {})), kind()
     obs, first_info = start(env, agent, seed)
     assert obs in env.observation_space
     opening = finish(env, agent, obs, most=3 + seed % 9)
@@ -236,7 +236,8 @@ def test_no_built_in_agent_touches_global_random_state(steps):
 
     before = state()
     for pair in pairs():
-        list(steps(short(pair.values[0]), pair.values[1]()))
+        env_id, kind = pair.values
+        list(steps(short(env_id, **NEEDS.get(kind, {})), kind()))
         assert state() == before, pair.values
 
 
@@ -279,7 +280,7 @@ def test_every_agent_plays_under_every_wrapper_that_leaves_it_what_it_needs(env_
 
 @pytest.mark.parametrize(("env_id", "kind"), list(pairs()))
 def test_looking_at_an_agent_does_not_change_its_run(env_id, kind, steps):
-    longer = {"ContinuousBandit-v0": {"horizon": 30}}.get(env_id, {})
+    longer = {"ContinuousBandit-v0": {"horizon": 30}}.get(env_id, {}) | NEEDS.get(kind, {})
     env, agent, watched = short(env_id, **longer), kind(), []
     for action, *_ in steps(env, agent):
         watched.append(action)
