@@ -37,8 +37,9 @@ def test_an_error_at_evaluation_13_carries_the_first_12(env_id, error, dense):
     with pytest.raises(type(error)) as caught:
         bt.play(scripted([*range(12), error], env_id), GPUCB(), seed=0, dense=dense)
     run = caught.value.run
-    assert run.evaluations.value.tolist() == list(range(12))
-    assert (run.info["best_value"], run.best) == (11, run.evaluations.x0.iloc[-1])
+    assert run.evaluations.value[:12].tolist() == list(range(12))
+    assert run.evaluations.failed[12:].tolist() == [True] * isinstance(error, Exception)
+    assert (run.info["best_value"], run.best) == (11, run.evaluations.x0[11])
 
 
 @pytest.mark.parametrize("keywords", [{"synchronous": True}, {"horizon": 8}])
