@@ -1,5 +1,6 @@
 """The agent for someone who only wants the optimum."""
 
+import copy
 import math
 from collections.abc import Sequence
 
@@ -11,11 +12,13 @@ from banditarium.agents.gp.failures import FEWEST_ORDINARY, Sifted
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.repeats import value_counts
 from banditarium.agents.gp.warp import LogTails
+from banditarium.agents.search.allowance import Allowance
 from banditarium.agents.search.gp_ei import GPEI
+from banditarium.agents.search.scout import Lesson, Scout
 from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
 from banditarium.kernels import Kernel, Matern52, SquaredExponential
-from banditarium.tasks import Query
+from banditarium.tasks import Evaluation, Queries, Query
 
 # All were tuned on the odd BBOB functions, half of the tables, and noisy Branin and Hartmanns.
 FINE_VALUES = 30  # An axis with fewer has no room for a climb.
@@ -42,6 +45,9 @@ class AutoGP(GPEI):
     it has reason to suspect noise, it evaluates the best point again. Once noise hides the peak's
     shape, the global GP alone plays the peak's flanks, and at the end Thompson samples.
 
+    Where cheap fidelities save cost or time, a `Scout` searches at one of them first. The global GP
+    then models the target as a multiple of what the scout found, plus a smooth bias.
+
     With a given kernel, a task's prior, or no axis of many ordered values, there is no local GP.
     """
 
@@ -52,7 +58,12 @@ class AutoGP(GPEI):
         counts = value_counts(bounds) if bounds else []
         ordered = set(range(len(counts))) - set(bounds.categories if bounds else ())
         self._fine_axes = [axis for axis in sorted(ordered) if counts[axis] >= FINE_VALUES]
-        self._can_cover = (task.horizon or USUAL_BUDGET) ** (1 / task.dim) >= COVERING_SIDE
+        self._allowance = Allowance(task)
+        self._can_cover = (self._allowance.total or USUAL_BUDGET) ** (1 / task.dim) >= COVERING_SIDE
+        self._left: float | None = None
+        self._scout: Scout | None = None
+        self._lesson: Lesson | None = None
+        self._earlier: list[Evaluation] = []
         super().setup()
         self._ascent = None
         if bounds and self._fine_axes and self.kernel is None and task.prior is None:
@@ -62,16 +73,30 @@ class AutoGP(GPEI):
 
     @one_thread
     def suggest(self, pending: Sequence[Query]) -> Query:
+        running = self._stacked(pending)
+        self._left = self._allowance.share_left(self.last_obs, running)
+        if self._allowance.rewards_thrift and (query := self._scouting_step(running)):
+            return query
+        running = running.at_target()
         if self._can_cover and self._is_drowned:  # Noise hides ripples, and would pass for them.
             self._can_cover = False
             self.model.relearn(self._kernel_to_learn(self.task.dim))
         if self._ascent and self.model.count >= self._design_size and not self._is_drowned:
-            data, running = self.model.sifted(), self._stacked(pending).points
+            data = self.model.sifted()
             if data.successes >= FEWEST_ORDINARY:
-                point = self._local_step(self._ascent, data, running)
+                point = self._local_step(self._ascent, data, running.points)
                 if point is not None:
                     return Query(point)
-        return super().suggest(pending)
+        return super().suggest(running)
+
+    @one_thread
+    def observe(self, result: Evaluation) -> None:
+        self._allowance.charge(result)
+        super().observe(result)
+        if self._scout:
+            self._scout.observe(result)
+        elif self._allowance.rewards_thrift:
+            self._earlier.append(result)
 
     @property
     def acquisition_name(self) -> str:  # type: ignore[override]
@@ -79,8 +104,7 @@ class AutoGP(GPEI):
 
     def acquisition(self, posterior: Posterior, pending: Array) -> Acquisition:
         if self._is_drowned:
-            left = self._share_left(pending)
-            if (self.rng.random() if left is None else left) <= FINAL_SHARE:
+            if (self.rng.random() if self._left is None else self._left) <= FINAL_SHARE:
                 return posterior.sample(self.rng)
             return CappedBound(posterior.hallucinate(pending), FLANK_WIDTH)
         boldness = BOLDNESS if self._can_cover or not self._fine_axes else 1.0
@@ -91,9 +115,24 @@ class AutoGP(GPEI):
     def recommend(self) -> Action | None:
         """The best point seen or, where noise hides the peak, the highest posterior mean."""
         data = self.model.sifted()
+        if self._scout and not self.model.count and not self.task.n_constraints:
+            return self._scout.recommend()
         if self._ascent is None or self._is_drowned or not data.successes:
             return super().recommend()
         return self.task.action(data.rows.points[data.rows.values[: data.successes].argmax()])
+
+    def _scouting_step(self, running: Queries) -> Query | None:
+        """The scout's query. If it has none, what it has learned goes into the global GP."""
+        if self._scout is None:
+            self._scout = Scout(self.task, copy.copy(self), self._earlier)
+        if query := self._scout.suggest(running, self._left):
+            return query
+        lesson = self._scout.lesson(self.model.sifted().rows.points)
+        if lesson is not self._lesson:
+            self._lesson, self._design_size = lesson, 0
+            if self.kernel is None and self.task.prior is None:
+                self.model.relearn(self._kernel_to_learn(self.task.dim))
+        return None
 
     def _local_step(self, ascent: Ascent, data: Sifted, pending: Array) -> Point | None:
         points, values = data.rows.points[: data.successes], data.rows.values[: data.successes]
@@ -102,8 +141,7 @@ class AutoGP(GPEI):
         offsets = points - points[best]
         others = values[np.vecdot(offsets, offsets) > (2 * APART) ** 2 * dim]
         lead = values[best] - others.max(initial=values.min())
-        left = self._share_left(pending)
-        is_final = left is not None and left <= FINAL_SHARE
+        is_final = self._left is not None and self._left <= FINAL_SHARE
         if ascent.promise <= NEGLIGIBLE * lead:
             chance = RESTING
         elif is_final:
@@ -112,17 +150,6 @@ class AutoGP(GPEI):
             chance = CLIMBING if ascent.promise > WORTHWHILE * lead else POLISHING
         chance *= (1 + len(self._fine_axes) / dim) / 2  # Only global steps change the other axes.
         return ascent.step(data, pending, is_final) if self.rng.random() < chance else None
-
-    def _share_left(self, pending: Array) -> float | None:
-        """Of the evaluations, the cost or the time, whichever ends first. None with no limit."""
-        task, used, shares = self.task, self.model.count + len(pending), []
-        if task.horizon:
-            shares.append(1 - used / task.horizon)
-        if task.fidelity and task.fidelity.budget:
-            shares.append(1 - used * task.cost() / task.fidelity.budget)
-        if task.schedule.time_budget and self.last_obs is not None:
-            shares.append(float(task.read(self.last_obs)["time_left"][0]))
-        return min(shares, default=None)
 
     @property
     def _is_drowned(self) -> bool:
@@ -133,13 +160,16 @@ class AutoGP(GPEI):
         size = super()._default_design_size()
         if size == 1 or not self._fine_axes:
             return size
-        return max(size, min(int(DESIGN_SHARE * (self.task.horizon or 0)), LARGEST_DESIGN))
+        return max(size, min(int(DESIGN_SHARE * (self._allowance.total or 0)), LARGEST_DESIGN))
 
     def _kernel_to_learn(self, dim: int) -> Kernel:
         """Smoother than the other agents': the details are the local GP's."""
         categories = self.task.bounds.categories if self.task.bounds else None
         lengths = np.full(dim, COARSE_LENGTH * math.sqrt(dim))
         lengths[self._fine_axes] *= FINE_LENGTH / COARSE_LENGTH
+        if self._lesson:
+            trend, unexplained = self._lesson
+            return trend + SquaredExponential(lengths, variance=unexplained, categories=categories)
         hills = SquaredExponential(lengths, categories=categories)
         if not (self._fine_axes and self._can_cover):
             return hills

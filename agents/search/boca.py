@@ -8,11 +8,10 @@ import numpy as np
 
 from banditarium.agents.gp.acquisition import Acquisition, AtTarget, UpperBound, at_target
 from banditarium.agents.gp.beta import Beta, beta_at, checked_beta
-from banditarium.agents.gp.design import random_design
 from banditarium.agents.gp.model import GaussianProcess
 from banditarium.agents.gp.posterior import Posterior
+from banditarium.agents.search.audition import Audition
 from banditarium.agents.search.fidelity_budget import FidelityBudget, cheaper_fidelities
-from banditarium.agents.search.fidelity_check import FEWEST_TARGET_VALUES, FidelityCheck
 from banditarium.agents.search.gp_agent import GPAgent, GPOptions
 from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
@@ -22,6 +21,7 @@ from banditarium.tasks import Evaluation, Queries, Query, Task
 FIDELITY_LENGTHSCALE = 8.0  # The prior's median: four times the range, as fidelities are alike.
 SMALLEST_BETA = 4.0  # Much below this, no fidelity is ever far enough from the target.
 WINDOW = 20  # Queries between changes of c: enough to tell a quarter from three quarters.
+AUDITION_QUANTILE = 1 / 8  # The very cheapest fidelity may be useless where the others are not.
 CHECKED_BUDGET = 15  # In target queries. With fewer, the target alone gives too little to go on.
 
 
@@ -38,9 +38,10 @@ class BOCA(GPAgent):
     gamma(z) = sqrt(kappa_0) * xi(z) * (cost(z) / cost(z*)) ^ (1 / (p + d + 2)).
 
     Ours, not the paper's: the initial design, the tuning of c, and one safeguard. Unless the kernel
-    is given or the budget is tiny, cheap queries must prove that they help to forecast the target.
-    Until they do, BOCA plays the upper bound of a GP of the target alone. Running jobs are taken to
-    return their mean.
+    is given or the budget is tiny, a cheap fidelity must pass an `Audition`. Without that, BOCA
+    plays as GP-UCB on a GP of the target alone: fidelities that mislead spoil the joint GP's
+    hyperparameters too, so it could not notice by itself. Running jobs are taken to return their
+    mean.
 
     Args:
         beta: As for `GPUCB`. The default explores more, since exploring is cheap here.
@@ -70,16 +71,23 @@ class BOCA(GPAgent):
         super().setup()
         self.c = 1.0
         self._recent: list[bool] = []
-        self._check: FidelityCheck | None = None
-        if self._budget.total >= CHECKED_BUDGET and self.kernel is None and task.prior is None:
-            self._check = FidelityCheck(self._model_over(task.dim))
-        self._target_design = list(random_design(task, FEWEST_TARGET_VALUES, self.rng))
+        self._audition: Audition | None = None
+        is_learned = self.kernel is None and task.prior is None
+        if self._budget.total >= CHECKED_BUDGET and is_learned and len(self._costs):
+            fidelity = self._fidelities[int(AUDITION_QUANTILE * len(self._costs))]
+            self._audition = Audition(task, fidelity, self._budget.total, self.rng)
+            self._alone = self._model_over(task.dim)
         self._unchecked_cost = 0.0
 
     @one_thread
     def suggest(self, pending: Sequence[Query]) -> Query:
         running = self._stacked(pending)
         spare = self._budget.spare(self.last_obs, running)
+        if self._audition and spare > 0 and (query := self._audition.suggest(running)):
+            return query
+        alone = self._model_if_in_doubt
+        if alone is not None and alone.count:
+            return Query(self._point_without_cheap_queries(alone, running))
         # On a short clock, the design must not take the jobs that are kept for the target.
         if self.model.count < (self._design_size if spare > 0 else min(self._design_size, 2)):
             level = self._design_levels[
@@ -87,15 +95,9 @@ class BOCA(GPAgent):
             ]
             is_cheap = len(self._costs) > 0 and self._costs[level] <= spare
             return Query(self._next_of(self._design), self._fidelities[level] if is_cheap else None)
-        alone = self._model_if_in_doubt
-        if alone is not None and alone.count:
-            return Query(self._point_without_cheap_queries(alone, running))
         posterior = self.model.posterior.hallucinate(running.inputs)
-        if alone is not None:  # The first check is at a promising point, where it tells most.
-            promise = AtTarget(UpperBound(posterior, 1.0), self.task.fidelity_dim)
-            return Query(self.maximiser(promise, posterior))
         point = self.maximiser(self.acquisition(posterior, running.points), posterior)
-        is_check_due = self._check is not None and self._unchecked_cost >= self.task.cost()
+        is_check_due = self._audition is not None and self._unchecked_cost >= self.task.cost()
         fidelity = None if is_check_due else self.choose_fidelity(posterior, point, spare)
         self._unchecked_cost = (
             0 if fidelity is None else self._unchecked_cost + self.task.cost(fidelity)
@@ -128,10 +130,10 @@ class BOCA(GPAgent):
         self._budget.charge(result)
         fidelity = np.ones(self.task.fidelity_dim) if result.is_at_target else result.fidelity
         inputs = np.concatenate([result.point, fidelity])
-        if self._check is not None and result.is_at_target:
-            if not result.failed and math.isfinite(result.value):
-                self._check.score(self.model, inputs, result.value)
-            self._record(self._check.alone, result.point, result)
+        if self._audition:
+            self._audition.observe(result)
+            if result.is_at_target:
+                self._record(self._alone, result.point, result)
         self._record(self.model, inputs, result)
 
     @one_thread
@@ -145,13 +147,12 @@ class BOCA(GPAgent):
     @property
     def _model_if_in_doubt(self) -> GaussianProcess | None:
         """The GP of the target alone, while cheap queries have not proved their worth."""
-        return None if self._check is None or self._check.passes else self._check.alone
+        return None if self._audition is None or self._audition.passes else self._alone
 
     def _point_without_cheap_queries(self, alone: GaussianProcess, running: Queries) -> Point:
-        if alone.count <= FEWEST_TARGET_VALUES and self._target_design:
-            return self._next_of(self._target_design)
-        posterior = alone.posterior.hallucinate(running.points[running.fidelities.min(axis=1) == 1])
-        width = math.sqrt(beta_at(self.beta, alone.count + 1, self.task))
+        posterior = alone.posterior.hallucinate(running.at_target().points)
+        beta = "practical" if self.beta == "wide" else self.beta  # Exploring is dear again.
+        width = math.sqrt(beta_at(beta, alone.count + 1, self.task))
         return self.maximiser(UpperBound(posterior, width), posterior)
 
     def _tune_c(self, at_target: bool) -> None:

@@ -73,6 +73,9 @@ class Queries(Sequence[Query]):
     def fidelities(self) -> Array:
         return self.inputs[:, self._dim :]
 
+    def at_target(self) -> Self:
+        return type(self)(self.inputs[(self.fidelities == 1).all(axis=1)], self._dim)
+
     def __len__(self) -> int:
         return len(self.inputs)
 

@@ -1,0 +1,117 @@
+"""Whether a cheap fidelity ranks points as the target does."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from banditarium.agents.gp.design import random_design
+from banditarium.arrays import Array, Point
+from banditarium.tasks import Evaluation, Queries, Query, Task
+
+SHARE = 0.08  # Of the budget: the most that is lost on a fidelity that fails.
+FEWEST_TRIED, MOST_TRIED_PER_AXIS = 10, 5
+FEWEST_PAIRS, MOST_PAIRS = 4, 10
+CHANCE = 0.02  # That unrelated values pass, at any one look.
+SAME_FIDELITY = 1e-5  # An action rounds it to float32.
+WORST_EVERY = 3  # The best points are worth more, but a correlation needs both ends.
+
+
+class Audition:
+    """Plays a design at one cheap fidelity, then its best and worst points at the target.
+
+    The fidelity passes while its values and the target's are correlated, at the points that have
+    both. That needs no model, so it holds on functions that no model can yet forecast. If it
+    fails, the target's values still serve as a design.
+
+    Args:
+        total: How many evaluations at the target the run allows.
+
+    Attributes:
+        size: The number of points in the design.
+        correlation: Of the values at those points.
+    """
+
+    def __init__(self, task: Task, fidelity: Array, total: float, rng: np.random.Generator) -> None:
+        self._task, self.fidelity, self._rng = task, fidelity, rng
+        affordable = int(SHARE * total * task.cost() / task.cost(fidelity))
+        self.size = max(min(affordable, MOST_TRIED_PER_AXIS * task.dim), FEWEST_TRIED)
+        self._design = list(random_design(task, self.size, rng))
+        self._points: dict[bytes, Point] = {}
+        self._cheap: dict[bytes, float] = {}
+        self._target: dict[bytes, float] = {}
+        self._promoted: set[bytes] = set()
+        self._count, self.correlation = 0, 0.0
+        self.passes = total < 2 * FEWEST_PAIRS  # So short a run must take the fidelity on trust.
+
+    def is_own(self, fidelities: Array) -> NDArray[np.bool_]:
+        return np.asarray((np.abs(fidelities - self.fidelity) < SAME_FIDELITY).all(axis=-1))
+
+    def observe(self, result: Evaluation) -> None:
+        key = _key(result.point)
+        if result.is_at_target:
+            self._promoted.add(key)
+        elif self.is_own(result.fidelity):
+            self._count += 1
+        else:
+            return
+        if not result.failed and math.isfinite(result.value):
+            self._points[key] = result.point
+            (self._target if result.is_at_target else self._cheap)[key] = result.value
+            if key in self._cheap and key in self._target:
+                self._judge()
+
+    def suggest(self, running: Queries) -> Query | None:
+        """None while the fidelity passes, and once it has had its chance."""
+        started = self._count + self.is_own(running.fidelities).sum()
+        if started < self.size:
+            return Query(self._design.pop() if self._design else self._random(), self.fidelity)
+        if self.passes:
+            return None
+        if len(self._cheap) < FEWEST_PAIRS:  # Other workers have them, or most have failed.
+            return Query(self._random(), self.fidelity) if self._count < 2 * self.size else None
+        waiting = [key for key in self._cheap if key not in self._promoted]
+        pairs = len(self._cheap) - len(waiting)
+        if pairs >= MOST_PAIRS or not waiting:
+            return None
+        extreme = min if pairs % WORST_EVERY == 1 else max
+        return self.promote(self._points[extreme(waiting, key=self._cheap.__getitem__)])
+
+    def promote(self, point: Point) -> Query | None:
+        """This point at the target, unless it has been there."""
+        if _key(point) in self._promoted:
+            return None
+        self._promoted.add(_key(point))
+        return Query(point)
+
+    def _random(self) -> Point:
+        point: Point = random_design(self._task, 1, self._rng)[0]
+        return point
+
+    def _judge(self) -> None:
+        """By a one-sided test of the correlation, of the values themselves or of their ranks."""
+        pairs = [(self._cheap[key], y) for key, y in self._target.items() if key in self._cheap]
+        if len(pairs) >= FEWEST_PAIRS:
+            cheap, target = np.array(pairs).T
+            self.correlation = _correlation(cheap, target)
+            t = stdtrit(len(pairs) - 2, 1 - CHANCE)
+            closest = max(self.correlation, _correlation(_ranks(cheap), _ranks(target)))
+            self.passes = bool(closest > t / math.sqrt(len(pairs) - 2 + t * t))
+
+
+def _key(point: Point) -> bytes:
+    return np.asarray(point, np.float32).tobytes()
+
+
+def _correlation(a: Array, b: Array) -> float:
+    """0 where either is constant."""
+    if not (np.ptp(a) and np.ptp(b)):
+        return 0.0
+    return float(np.corrcoef(a / np.ptp(a), b / np.ptp(b))[0, 1])
+
+
+def _ranks(values: Array) -> Array:
+    """Equal values share theirs."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2

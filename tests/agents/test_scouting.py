@@ -1,0 +1,140 @@
+import math
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from scipy import stats
+
+import banditarium as bt
+from banditarium.agents import BOCA, GPUCB, AutoGP
+from banditarium.agents.gp import GaussianProcess
+from banditarium.agents.gp.trend import Trend
+from banditarium.agents.search.audition import Audition
+from banditarium.agents.search.rungs import nearest_within
+from banditarium.kernels import SquaredExponential
+from banditarium.wrappers import DiscreteFidelity
+
+CHEAP = -np.ones(1)
+
+
+def hill(x):
+    return math.exp(-8 * np.sum((x - 0.7) ** 2))
+
+
+def peaks(x):
+    return float(np.sum(np.cos(14 * (x - 0.3)) - 3 * (x - 0.3) ** 2 - 1))
+
+
+def problem_of(target, cheap, dim=2, maximum=1, **keywords):
+    def function(x, z):
+        return target(x) if z[0] == 1 else cheap(x)
+
+    keywords |= {"cost": lambda z: 0.01 + 0.99 * z[0] ** 2, "maximum": maximum}
+    return bt.Problem(function, [(0, 1)] * dim, fidelities=[(0, 1)], **keywords)
+
+
+def make(problem, **keywords):
+    return gym.make("MultiFidelityBandit-v0", problem=problem, **keywords)
+
+
+def typical_regret(env, agent, runs):
+    regrets = [bt.play(env, agent, seed).info["simple_regret"] for seed in range(runs)]
+    return stats.gmean(np.maximum(regrets, 1e-4))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_audition_passes_when_scipy_finds_a_correlation(seed):
+    rng = np.random.default_rng(seed)
+    audition = Audition(make(problem_of(hill, hill)).unwrapped.task, CHEAP, 30, rng)
+    cheap = rng.normal(size=7).round(1)
+    target = (cheap + 0.7 * rng.normal(size=7)) ** 3
+    for point, low, high in zip(rng.uniform(-1, 1, (7, 2)), cheap, target, strict=True):
+        audition.observe(bt.Evaluation(point, high, np.ones(1)))
+        audition.observe(bt.Evaluation(point, low, CHEAP))
+    tests = [t(cheap, target, alternative="greater") for t in (stats.pearsonr, stats.spearmanr)]
+    assert audition.correlation == pytest.approx(tests[0].statistic)
+    assert audition.passes == (min(test.pvalue for test in tests) < 0.02)
+
+
+def test_a_trend_finds_the_multiple_of_its_shape():
+    x = np.linspace(-1, 1, 40)[:, None]
+    cheap = GaussianProcess(SquaredExponential(0.3), noise=1e-4).fit(x, np.sin(6 * x[:, 0]))
+    few = x[3::9]
+    kernel = Trend.of(cheap.posterior, few) + SquaredExponential(50.0)
+    target = GaussianProcess(kernel, noise=1e-3).fit(few, 3 * np.sin(6 * few[:, 0]) + 0.5)
+    assert target.predict(x)[0] == pytest.approx(3 * np.sin(6 * x[:, 0]) + 0.5, abs=0.01)
+    assert target.sample(0)(x) == pytest.approx(target.predict(x)[0], abs=0.1)
+
+
+def test_the_fidelity_that_saves_most_falls_first():
+    def cost(z):
+        return (0.5 + z[0] / 2) * (0.01 + 0.99 * z[1])
+
+    problem = bt.Problem(lambda x, z: 0, [(0, 1)], fidelities=[(0, 1)] * 2, cost=cost)
+    task = make(problem).unwrapped.task
+    assert nearest_within(task, 0.109) == pytest.approx([1, -0.8], abs=1e-5)
+    assert nearest_within(task, 0.0075) == pytest.approx([0, -1], abs=1e-5)
+    assert nearest_within(task, 1e-9).tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize(("kind", "plain"), [(AutoGP, AutoGP), (BOCA, GPUCB)])
+def test_a_small_bias_helps_among_many_peaks(kind, plain):
+    problem = problem_of(peaks, lambda x: peaks(x) + 0.1 * x[0], dim=3, maximum=0)
+    alone = gym.make("ContinuousBandit-v0", problem=problem, horizon=30)
+    assert typical_regret(make(problem), kind(), 8) < typical_regret(alone, plain(), 8) / 1.5
+
+
+@pytest.mark.parametrize(("kind", "plain"), [(AutoGP, AutoGP), (BOCA, GPUCB)])
+@pytest.mark.parametrize(
+    "cheap",
+    [lambda x: hill(1 - x), lambda x: -hill(x), lambda x: 0.0, lambda x: math.sin(1e5 * x[0])],
+)
+def test_a_fidelity_that_misleads_costs_little(kind, plain, cheap):
+    problem = problem_of(hill, cheap)
+    alone = gym.make("ContinuousBandit-v0", problem=problem, horizon=30)
+    assert typical_regret(make(problem), kind(), 5) <= 2 * typical_regret(alone, plain(), 5)
+
+
+@pytest.mark.parametrize("kind", [AutoGP, BOCA])
+def test_a_fidelity_that_always_fails_is_given_up(kind):
+    run = bt.play(make(problem_of(hill, lambda x: math.nan)), kind(), seed=0)
+    assert run.curves["at_target"].sum() >= 27
+    assert run.info["simple_regret"] < 1e-3
+
+
+def test_where_only_jobs_are_counted_all_are_at_the_target():
+    env = gym.make("MultiFidelityWorkerBandit-v0", problem=problem_of(hill, hill), horizon=15)
+    assert bt.play(env, AutoGP(), seed=0).evaluations.z0.tolist() == [1] * 15
+
+
+@pytest.mark.parametrize("keywords", [{"budget": 1}, {"budget": 2.5}, {"max_queries": 9}])
+def test_a_tiny_allowance_reaches_the_target(keywords):
+    run = bt.play(make(problem_of(hill, hill), **keywords), AutoGP(), seed=0)
+    assert run.recommendation is not None
+    assert run.info["best_value"] > 0
+
+
+def test_a_budget_of_three_is_enough_to_scout():
+    assert typical_regret(make(problem_of(hill, hill), budget=3), AutoGP(), 3) < 1e-3
+
+
+def test_many_workers_on_a_short_clock():
+    keywords = {"problem": problem_of(hill, hill), "workers": 8, "time_budget": 3}
+    run = bt.play(gym.make("MultiFidelityWorkerBandit-v0", **keywords), AutoGP(), seed=0)
+    assert run.evaluations.duplicated(["x0", "x1", "z0"]).sum() <= 2  # Two checks for noise.
+    assert len(run.evaluations) > 2 * 8 * 3
+    assert run.info["simple_regret"] < 1e-3
+
+
+def test_a_few_levels():
+    run = bt.play(DiscreteFidelity(make(problem_of(hill, hill)), 3), AutoGP(), seed=0)
+    assert (~run.curves["at_target"].astype(bool)).sum() > 20
+    assert run.info["simple_regret"] < 1e-4
+
+
+def test_a_longer_run_keeps_the_fidelity_of_its_history():
+    problem = problem_of(peaks, peaks, maximum=0)
+    first = bt.optimize(problem, 12, seed=0).evaluations
+    longer = bt.optimize(problem, 40, history=first, seed=0).evaluations
+    assert longer.z0.round(5).nunique() == 2
+    assert (longer.z0 < 1).sum() > (first.z0 < 1).sum()
