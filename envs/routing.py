@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields
 
 from banditarium import checks, seeding
 from banditarium.agent import Agent
@@ -57,7 +56,7 @@ class RoutingGameBandit(GameEnv):
     ) -> None:
         rng = instance_stream(seeding.resolve(instance_seed or 0, "instance_seed"), None)
         roads = _load(network, trips)
-        self.data = tuple(getattr(roads, field.name) for field in fields(roads))
+        self.data = roads
         game = RoutingGame(roads, learners, routes, drivers_per_pair, noise, horizon, feedback, rng)
         if len(game.tasks) == 1:
             checks.unused("when the agent is the only learner", opponent=opponent)

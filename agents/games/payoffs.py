@@ -33,7 +33,9 @@ def belief_about(task: Task, points: Array, learner: Learner, max_points: int) -
     assert opponent is not None
     if task.arms and opponent.features is not None and not (learner.has_work or learner.mean):
         prior = learner.fit(Dataset(opponent.outcome_dim).rows())
-        if (features := _features(prior, task.arms, opponent, max_points)) is not None:
+        is_the_tasks = task.prior is not None and prior.kernel is task.prior.kernel
+        find = _remembered_features if is_the_tasks else _features
+        if (features := find(prior, task.arms, opponent, max_points)) is not None:
             return PayoffTable(task, prior, features)
     return PayoffFunction(task, points, SparseProcess(learner, opponent.outcome_dim, max_points))
 
@@ -90,7 +92,6 @@ class PayoffTable:
         self._covariance = dger(-1 / variance, gain, gain, a=self._covariance, overwrite_a=1)
 
 
-@lru_cache(maxsize=4)  # The runs on one environment, and both seats of each, share them.
 def _features(prior: Prior, arms: Arms, opponent: Opponent, max_points: int) -> Array | None:
     """A root of the outcomes' covariance by pivoted Cholesky, (moves, points, rank), if small."""
     assert arms.features is not None
@@ -113,3 +114,7 @@ def _features(prior: Prior, arms: Arms, opponent: Opponent, max_points: int) -> 
         if unexplained[cell := unexplained.argmax()] <= threshold:
             return np.ascontiguousarray(features[: row + 1].T).reshape(moves, len(points), -1)
     return None
+
+
+# The runs on one environment share its prior. A user's kernel might change between them.
+_remembered_features = lru_cache(maxsize=4)(_features)

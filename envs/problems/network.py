@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,6 +33,10 @@ class Network:
     power: Array
     trips: dict[tuple[int, int], float]
     first_through_node: int = 1
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """It never changes, and a city has some 10^5 pairs of zones to copy."""
+        return self
 
     def link_times(self, flows: Array, links: Indices | slice = slice(None)) -> Array:
         congestion = (flows / self.capacity[links]) ** self.power[links]

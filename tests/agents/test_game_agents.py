@@ -150,3 +150,11 @@ def test_both_forms_of_the_belief_are_the_exact_gp(n_arms, form, noise, delay):
     expected = exact.predict([(a, 5) for a in range(task.n_arms)], return_std=True)
     forecast = agent.model.forecast(0, {"opponent": 5})
     assert np.array(forecast) == pytest.approx(np.array(expected), abs=0.02 * noise)
+
+
+def test_a_kernel_that_was_changed_between_runs_takes_effect():
+    env, kernel, spreads = game(n_arms=5), SquaredExponential(1.0), []
+    for kernel.variance in (1.0, 9.0):
+        (agent := GPMW(kernel=kernel)).reset(env.unwrapped.task, seed=0)
+        spreads.append(agent.model.forecast(0, {"opponent": 0})[1][0])
+    assert spreads == pytest.approx([1, 3], rel=0.01)
