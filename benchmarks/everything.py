@@ -25,6 +25,7 @@ from grading import grading_cost
 from held_out import HELD_OUT
 
 import banditarium as bt
+from banditarium.envs.parallel import ParallelGame
 from banditarium.experiments.running.parsing import built_in_agents
 from banditarium.registry import VECTOR_ENVIRONMENTS
 
@@ -168,6 +169,36 @@ def comparisons():
             yield rows(f"{kind.__name__}, {env_id[:-9]}", work, bare_batch)
 
 
+class Coins(bt.Environment):
+    def __init__(self, horizon):
+        super().__init__(n_arms=17, horizon=horizon, reward_family="bernoulli")
+
+    def draw(self, rng):
+        self.means = rng.random(17).tolist()
+
+    def respond(self, arm, rng):
+        return bt.Round(float(rng.random() < self.means[arm]), max(self.means) - self.means[arm])
+
+
+def own_and_joint():
+    def own(scale):
+        return bt.play(Coins(1_000 * scale), bt.agents.UCB(), SEED).steps[-1]
+
+    def together(env_id, scale):
+        game = ParallelGame(env_id, **keywords_of(env_id, scale))
+        return len(bt.play_together(game, bt.agents.Hedge(), SEED))
+
+    def self_play(env_id, scale):
+        game = ParallelGame(env_id, **keywords_of(env_id, 1))
+        bt.compare(game, bt.agents.Hedge(), runs=3 * scale, seed=SEED, jobs=1)
+        return 3 * scale * game.game.horizon * len(game.possible_agents)
+
+    yield rows("UCB on a subclass of Environment", own, bare.one_ucb_run)
+    for env_id in ("AdversarialGameBandit-v0", "RoutingGameBandit-v0"):
+        for name, work in [("play_together", together), ("compare in self-play", self_play)]:
+            yield rows(f"{name}, {env_id[:-9]}", partial(work, env_id), bare.one_ucb_run)
+
+
 def outputs(folder):
     def stored(scale):
         return compared(bt.agents.UCB, scale, tempfile.mkdtemp(dir=folder))
@@ -215,6 +246,7 @@ if __name__ == "__main__":
             "play": ("play, a step; against a bare UCB round", partial(plays, False)),
             "gp": ("play, a step; against a bare GP decision on 100 points", partial(plays, True)),
             "compare": ("compare, a pull; against a bare batched UCB pull", comparisons),
+            "joint": ("users' environments and self-play, a move; as for play", own_and_joint),
             "outputs": (
                 "files and commands, a pull; the same baseline",
                 partial(outputs, Path(scratch)),

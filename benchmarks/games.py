@@ -12,11 +12,13 @@ import timing  # isort: skip
 import gymnasium as gym
 import numpy as np
 import psutil
+from scipy.optimize import linprog
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 import banditarium as bt
-from banditarium.agents import GPMW, Exp3P
+from banditarium.agents import GPMW, Exp3P, Hedge
+from banditarium.envs.parallel import ParallelGame
 
 
 class SklearnGPMW(bt.Agent):
@@ -92,6 +94,28 @@ def held_out_games():
     return shares.reset_index()
 
 
+def self_play():
+    """How far each side's average strategy is from securing the value of a zero-sum matrix."""
+    matrices = np.random.default_rng(17).random((5, 6, 6))
+    for agent in (Hedge(), GPMW(), GPMW("adaptive")):
+        row = {"agent": repr(agent)}
+        for horizon in (100, 1_000, 10_000):
+            shortfalls = []
+            for payoffs in matrices:
+                game = ParallelGame(payoffs=payoffs, noise=0.1, horizon=horizon, feedback="full")
+                rows, columns = map(np.array, bt.play_together(game, agent, 0).strategies.values())
+                value = value_of(payoffs)
+                shortfalls += [value - (rows @ payoffs).min(), (payoffs @ columns).max() - value]
+            row[f"T = {horizon:,}"] = np.mean(shortfalls)
+        yield row
+
+
+def value_of(payoffs):
+    """For positive payoffs: the least total weight on rows that earns 1 against every column."""
+    rows, columns = payoffs.shape
+    return 1 / linprog(np.ones(rows), -payoffs.T, -np.ones(columns)).fun
+
+
 def cost_of_a_round():
     rough = np.random.default_rng(0).standard_normal((300, 300))
     for name, keywords, horizon in [
@@ -124,4 +148,5 @@ if __name__ == "__main__":
     timing.show("A 200-round matrix game", against_sklearn())
     timing.show("Regret per round against the adaptive opponent", against_the_adaptive_opponent())
     timing.show("Regret on other games, as a share of the paper's setting's", held_out_games())
+    timing.show("Shortfall from the game's value in self-play", self_play())
     timing.show("The cost of a round", cost_of_a_round())
