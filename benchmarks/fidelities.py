@@ -21,8 +21,6 @@ from sklearn.neural_network import MLPClassifier
 
 import banditarium as bt
 from banditarium.agents import ASHA, BOCA, GPUCB, AsyTS, AutoGP
-from banditarium.envs.problems.catalogue import load_catalogue
-from banditarium.envs.problems.cosmology import supernova_problem
 
 BUDGET, EPOCHS = 30, 27
 
@@ -33,7 +31,7 @@ def median_regret(env, agent, runs):
 
 def on_workers(runs):
     problems = {name: name for name in ("hartmann3", "hartmann6", "borehole")}
-    problems["supernovae"] = supernova_problem(load_catalogue("davis2007").rows)
+    problems["supernovae"] = gym.make("SupernovaBandit-v0", data="davis2007").unwrapped.problem
     for time in (5, 30):
         for name, problem in problems.items():
             keywords = {"problem": problem, "workers": 8, "time_budget": time}

@@ -23,6 +23,7 @@ class SupernovaBandit(MultiFidelityBandit):
 
     Attributes:
         catalogue: The supernovae, with a `label` that says where they came from.
+        problem: The likelihood as a `Problem`, which the worker environments take too.
     """
 
     def __init__(
@@ -38,8 +39,9 @@ class SupernovaBandit(MultiFidelityBandit):
     ) -> None:
         self.catalogue = load_catalogue(data)
         self.data = self.catalogue.rows
+        self.problem = supernova_problem(self.data)
         super().__init__(
-            supernova_problem(self.catalogue.rows),
+            self.problem,
             noise=noise,
             budget=budget,
             max_queries=max_queries,

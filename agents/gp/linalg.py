@@ -6,10 +6,13 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from banditarium.arrays import Array
 
 
-def inverse_root(matrix: Array) -> Array:
+def inverse_root(matrix: Array, scale: float = 0.0) -> Array:
     """The lower triangular R with R.T @ R = inv(matrix): the inverse of the Cholesky factor.
 
     With R at hand every solve is a matrix product, which costs far less to call.
+
+    Args:
+        scale: If the matrix is a difference, the size of its terms, and so of its rounding errors.
     """
     if not len(matrix):
         return np.empty((0, 0))
@@ -17,7 +20,7 @@ def inverse_root(matrix: Array) -> Array:
     for exponent in range(-10, 0, 2):
         if not failed:
             break
-        jitter = 10.0**exponent * matrix.diagonal().max() * np.eye(len(matrix))
+        jitter = 10.0**exponent * max(matrix.diagonal().max(), scale) * np.eye(len(matrix))
         factor, failed = dpotrf(matrix + jitter, lower=0, clean=1)
     if failed:
         raise np.linalg.LinAlgError("the kernel matrix is not positive definite")

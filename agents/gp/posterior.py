@@ -140,11 +140,11 @@ class Posterior:
         covariances = self.kernel(points, everywhere)
         explained = covariances[:, :old] @ self.root.T
         unexplained = covariances[:, old:] - explained @ explained.T
-        if new == 1:
-            corner = 1 / np.sqrt(np.maximum(unexplained, 0) + self.prior.noise**2)
+        if new == 1:  # A negative variance shows how large the rounding errors are.
+            corner = 1 / np.sqrt(np.abs(unexplained) + self.prior.noise**2)
         else:
             floor = self.prior.noise**2 - min(unexplained.diagonal().min(), 0)
-            corner = inverse_root(with_diagonal(unexplained, floor))
+            corner = inverse_root(with_diagonal(unexplained, floor), covariances[:, old:].max())
         root = np.zeros((old + new, old + new))
         root[:old, :old] = self.root
         root[old:, :old] = -corner @ (explained @ self.root)

@@ -6,9 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from banditarium.agents.gp.posterior import Posterior
+from banditarium.agents.gp.model import GaussianProcess
 from banditarium.arrays import Array
 from banditarium.kernels.base import Basis, Draw, Kernel, Pullback, Sensitivity
+
+# The least noise, as a share of the variance. A closer fit has huge weights, whose rounding errors
+# would be more than the noise in a model that is built on it.
+BLUR = 1e-7
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,11 @@ class Trend(Kernel):
     variance: float
 
     @classmethod
-    def of(cls, posterior: Posterior, points: Array) -> Self:
-        """A posterior's mean, scaled to vary by about 1 over these points."""
+    def of(cls, model: GaussianProcess, points: Array) -> Self:
+        """A model's mean, scaled to vary by about 1 over these points."""
+        prior = model.posterior.prior
+        blur = math.sqrt(BLUR * float(np.mean(prior.kernel.diagonal(points)[0])))
+        posterior = model.under(prior._replace(noise=max(prior.noise, blur)))
         shape = Draw(posterior.kernel.centred_on(posterior.points), posterior.weights)
         heights = shape(points)
         return cls(shape, float(heights.mean()), 1 / (float(heights.var()) or 1.0))

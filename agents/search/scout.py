@@ -107,7 +107,7 @@ class Scout:
             return None
         if self._taught != self.agent.model.count:
             unexplained = max(1 - self._audition.correlation**2, LEAST_UNEXPLAINED)
-            self._lesson = Lesson(Trend.of(self.agent.model.posterior, points), unexplained)
+            self._lesson = Lesson(Trend.of(self.agent.model, points), unexplained)
             self._taught = self.agent.model.count
         return self._lesson
 

@@ -60,9 +60,9 @@ def test_a_trend_finds_the_multiple_of_its_shape():
     x = np.linspace(-1, 1, 40)[:, None]
     cheap = GaussianProcess(SquaredExponential(0.3), noise=1e-4).fit(x, np.sin(6 * x[:, 0]))
     few = x[3::9]
-    kernel = Trend.of(cheap.posterior, few) + SquaredExponential(50.0)
+    kernel = Trend.of(cheap, few) + SquaredExponential(50.0)
     target = GaussianProcess(kernel, noise=1e-3).fit(few, 3 * np.sin(6 * few[:, 0]) + 0.5)
-    assert target.predict(x)[0] == pytest.approx(3 * np.sin(6 * x[:, 0]) + 0.5, abs=0.01)
+    assert target.predict(x)[0] == pytest.approx(3 * np.sin(6 * x[:, 0]) + 0.5, abs=0.02)
     assert target.sample(0)(x) == pytest.approx(target.predict(x)[0], abs=0.1)
 
 

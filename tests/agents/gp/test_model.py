@@ -285,3 +285,12 @@ def test_a_categorical_kernels_gradients_and_samples():
         assert gradients == pytest.approx(np.outer(slopes, [0, 1, 0]), abs=0.02)
     draws = np.array([posterior.sample(rng)(PROBES) for _ in range(2_000)])
     assert np.cov(draws.T) == pytest.approx(posterior.covariance(PROBES), abs=0.06)
+
+
+def test_running_points_survive_a_factor_with_rounding_errors():
+    x = np.linspace(-1, 1, 9)[:, None]
+    exact = GaussianProcess(SquaredExponential(1.0), noise=1e-5).fit(x, x[:, 0]).posterior
+    rounded = type(exact)(exact.prior, x, exact.residuals, exact.counts, exact.root * (1 + 1e-7))
+    mean, std = rounded.hallucinate(x[3:6] + 0.01).predict(x)
+    assert mean == pytest.approx(x[:, 0], abs=1e-3)
+    assert std.max() < 1e-2
