@@ -1,8 +1,12 @@
-"""Each assignment's correct solution, starter and typical mistakes, graded on fresh secret seeds.
+"""Each assignment's two right solutions and its likely slips, marked on fresh secret seeds.
 
-python benchmarks/assignments.py [NAME ...]
+python benchmarks/assignments.py [--seeds N] [NAME ...]
+
+The grader's own judges mark them in this process, which gives the same marks (see grading.py). A
+slip meets only the parts that mark its class's method, where there are any: it loses at least that.
 """
 
+import argparse
 import secrets
 import subprocess
 import sys
@@ -10,29 +14,21 @@ import tempfile
 import tomllib
 from collections import defaultdict
 from pathlib import Path
+from runpy import run_path
+
+from tqdm import trange
 
 from banditarium.experiments.course.assignments import ASSIGNMENTS, write_assignment
-from banditarium.experiments.course.grader import grade
+from banditarium.experiments.course.grader import judge_of
+from banditarium.experiments.course.parts import MethodPart
 from banditarium.experiments.course.rubric import read_rubric
+from banditarium.experiments.course.team import Team
 
-SEEDS, FEW_SEEDS = 20, 3
-CLOSE_CALLS = ["correct", "no-exploration"]  # The rest are far from a pass, and get the few seeds.
 SOLUTIONS = Path(__file__).parents[1] / "tests/experiments/course/solutions"
-PPO_SETTINGS = 'return {"gamma": 0.95, "gae_lambda": 0.3, "ent_coef": 0.03}  #'
-
-RANDOM = """
-class Player(bt.Agent):
-    def act(self, obs):
-        if self.task.n_arms:
-            return self.rng.integers(self.task.n_arms)
-        return self.task.action(self.rng.uniform(-1, 1, self.task.dim))
-"""
-# The last of the K-armed rubric's means is the best, and the point is Hartmann3's maximum.
-MEMORISED = """
-class Player(bt.Agent):
-    def act(self, obs):
-        return 4 if self.task.n_arms else self.task.action([-0.771, 0.111, 0.705][: self.task.dim])
-"""
+PPO_SETTINGS = {
+    "right": 'return {"gamma": 0.95, "gae_lambda": 0.3, "ent_coef": 0.03}  #',
+    "right-plain": "return dict(gamma=0.9, gae_lambda=0.5, ent_coef=0.02)  #",
+}
 
 
 def replaced(source, replacements):
@@ -42,63 +38,77 @@ def replaced(source, replacements):
     return source
 
 
-def write_submissions(name, folder, ppo_steps=None, with_mistakes=True):
-    """The assignment's rubric, and a folder for each kind of submission."""
-    write_assignment(name, folder / "starter")
-    rubric = read_rubric(folder / "starter/rubric.toml")
+def write_solution(name, folder, style="right", replacements=(), ppo_steps=None):
+    write_assignment(name, folder)
+    if name == "ppo":
+        completion = {"raise NotImplementedError(": PPO_SETTINGS[style]}
+        if ppo_steps:
+            completion["STEPS = "] = f"STEPS = {ppo_steps}  # "
+        script = folder / "train.py"
+        script.write_text(replaced(script.read_text(), completion | dict(replacements)))
+        subprocess.run([sys.executable, script], check=True)
+    else:
+        file = f"{name}{style.removeprefix('right')}.py".replace("-", "_")
+        source = replaced((SOLUTIONS / file).read_text(), dict(replacements))
+        (folder / "agent.py").write_text(source)
+    return folder / "agent.py"
+
+
+def slips(name, folder):
+    """From the class that each spoils, and its own name, to the spoilt class."""
     mistakes = tomllib.loads((SOLUTIONS / "mistakes.toml").read_text())[name]
-    for kind, replacements in ({"correct": {}} | (mistakes if with_mistakes else {})).items():
-        write_assignment(name, folder / kind)
-        if name == "ppo":
-            train(folder / kind / "train.py", replacements, ppo_steps)
-        else:
-            solution = (SOLUTIONS / f"{name.replace('-', '_')}.py").read_text()
-            (folder / kind / rubric.file).write_text(replaced(solution, replacements))
-    aliases = "".join(f"{part.agent} = Player\n" for part in rubric.parts)
-    for kind, player in [("random", RANDOM), ("memorised", MEMORISED)]:
-        (folder / kind).mkdir()
-        (folder / kind / rubric.file).write_text(f"import banditarium as bt\n{player}{aliases}")
-    return rubric, sorted(folder.iterdir())
+    files = {
+        (agent, slip): write_solution(name, folder / agent / slip, replacements=replacements)
+        for agent, table in mistakes.items()
+        for slip, replacements in table.items()
+    }
+    return {key: run_path(str(file))[key[0]] for key, file in files.items()}
 
 
-def train(script, replacements, steps):
-    """Complete the starter's script as a student would, and run it."""
-    completion = {"raise NotImplementedError(": PPO_SETTINGS}
-    if steps:
-        completion["STEPS = "] = f"STEPS = {steps}  # "
-    script.write_text(replaced(script.read_text(), completion | replacements))
-    subprocess.run([sys.executable, script], check=True)
+def loss(judges, agent, kind):
+    """The points that a class surely loses."""
+    own = [judge for judge in judges if judge.part.agent == agent]
+    own = [judge for judge in own if isinstance(judge.part, MethodPart)] or own
+    return sum(judge.part.points - judge.judge(Team(kind)).score for judge in own)
 
 
-def on_secret_seeds(name, seeds=SEEDS):
-    by_kind = defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder:
-        rubric, submissions = write_submissions(name, Path(folder))
-        close_calls = [path for path in submissions if path.name in CLOSE_CALLS]
-        for number in range(seeds):
-            chosen = submissions if number < FEW_SEEDS else close_calls
-            for result in grade(rubric, chosen, secrets.randbits(63), jobs=1).grades:
-                by_kind[result.name].append(result)
-    for kind, grades in by_kind.items():
-        scores = [result.score for result in grades]
-        progress = [
-            [mark.progress for mark in marks if mark.progress is not None]
-            for marks in zip(*(result.marks for result in grades), strict=True)
-        ]
-        yield {
-            "submission": kind,
-            "full marks": f"{scores.count(rubric.points)} of {len(grades)}",
-            "fails": f"{sum(not result.passed for result in grades)} of {len(grades)}",
-            "lowest": min(scores),
-            "highest": max(scores),
-            "progress in each part": "; ".join(
-                f"{min(values):.2f} to {max(values):.2f}" for values in progress if values
-            ),
-        }
+def on_secret_seeds(name, seeds):
+    full, lost, progress = defaultdict(int), defaultdict(int), defaultdict(list)
+    with tempfile.TemporaryDirectory() as text:
+        folder = Path(text)
+        right = {s: run_path(str(write_solution(name, folder / s, s))) for s in PPO_SETTINGS}
+        rubric, wrong = read_rubric(folder / "right/rubric.toml"), slips(name, folder)
+        for _ in trange(seeds, desc=name):
+            seed = secrets.randbits(63)
+            judges = [judge_of(part, seed, is_secret=True) for part in rubric.parts]
+            for style, module in right.items():
+                marks = [judge.judge(Team(module[judge.part.agent])) for judge in judges]
+                full[style] += all(mark.score == mark.part.points for mark in marks)
+                for mark in marks:
+                    if mark.progress is not None:
+                        progress[style, mark.part.name].append(mark.progress)
+                    if mark.score < mark.part.points:
+                        print(f"{style} lost marks in {mark.part.name} on seed {seed}", flush=True)
+            for (agent, slip), kind in wrong.items():
+                lost[f"{agent}: {slip}"] += (
+                    caught := loss(judges, agent, kind) >= rubric.points / 5
+                )
+                if not caught:
+                    print(f"{agent}: {slip} was not caught on seed {seed}", flush=True)
+    for style, count in full.items():
+        lowest = ", ".join(f"{min(v):.2f}" for (s, _), v in progress.items() if s == style)
+        outcome = f"full marks (lowest progress {lowest})"
+        yield {"submission": style, "outcome": outcome, "seeds": f"{count} of {seeds}"}
+    for slip, count in lost.items():
+        yield {"submission": slip, "outcome": "loses a fifth", "seeds": f"{count} of {seeds}"}
 
 
 if __name__ == "__main__":
     import timing
 
-    for name in sys.argv[1:] or ASSIGNMENTS:
-        timing.show(name, on_secret_seeds(name))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", default=ASSIGNMENTS)
+    parser.add_argument("--seeds", type=int, default=20)
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        timing.show(name, on_secret_seeds(name, arguments.seeds))

@@ -1,22 +1,30 @@
-"""What grading a class costs, beside the same runs in a plain loop in one process."""
+"""What grading a class costs, beside the same runs in one process.
 
+python benchmarks/grading.py [ASSIGNMENT STUDENTS]
+
+The times are CPU seconds, summed over all processes, so a second core hides none of the cost.
+"""
+
+import resource
+import shutil
+import sys
 import tempfile
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from runpy import run_path
 
 import timing  # isort: skip
 
-from assignments import SOLUTIONS
+import psutil
+from assignments import write_solution
 
-from banditarium.experiments.course import launcher
-from banditarium.experiments.course.assignments import write_assignment
-from banditarium.experiments.course.grader import grade
+from banditarium.experiments.course.grader import grade, judge_of
+from banditarium.experiments.course.launcher import SubmissionProcess
 from banditarium.experiments.course.lockstep import grading_seed
+from banditarium.experiments.course.parts import Part
 from banditarium.experiments.course.rubric import read_rubric
-from banditarium.experiments.running.parsing import parse_agent
+from banditarium.experiments.course.team import Team
 
 SEED = 1
 
@@ -36,47 +44,61 @@ def plain_runs(part, make_agent):
 
 
 def in_one_process(rubric, files):
+    """A plain loop gives each mean. The parts that mark the method give their scores."""
+    checks = {}
     for part in rubric.parts:
-        for agent in (part.baseline, part.reference):
-            plain_runs(part, partial(parse_agent, agent))
-    modules = [run_path(str(file)) for file in files]
-    return [plain_runs(part, module[part.agent]) for module in modules for part in rubric.parts]
+        if isinstance(part, Part):
+            for agent in (part.baseline, part.reference):
+                plain_runs(part, partial(part.make_agent, agent))
+        else:
+            checks[part.name] = judge_of(part, SEED, is_secret=True)
+    return [
+        checks[part.name].judge(Team(module[part.agent])).score
+        if part.name in checks
+        else plain_runs(part, module[part.agent])
+        for module in map(run_path, map(str, files))
+        for part in rubric.parts
+    ]
 
 
-def grading_cost(students, name="k-armed", preload=()):
-    """Wall-clock seconds with one job, so that a second core hides none of the cost."""
+def timed_grading(rubric, files):
+    """Nobody waits for a submission's process, so its time is read as it is closed."""
+    theirs, close = [], SubmissionProcess.close
+
+    def closing(child):
+        theirs.append(sum(psutil.Process(child.process.pid).cpu_times()[:2]))
+        close(child)
+
+    def own():
+        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    SubmissionProcess.close, started = closing, own()
+    book = grade(rubric, files, SEED, jobs=1)
+    SubmissionProcess.close = close
+    return book, own() - started + sum(theirs)
+
+
+def grading_cost(name, students):
     with tempfile.TemporaryDirectory() as folder:
-        write_assignment(name, folder)
-        rubric = replace(read_rubric(Path(folder, "rubric.toml")), preload=list(preload))
-        files = [Path(folder, f"student{number}.py") for number in range(students)]
-        for file in files:
-            file.write_text((SOLUTIONS / f"{name.replace('-', '_')}.py").read_text())
-        started = time.perf_counter()
-        book = grade(rubric, files, SEED, jobs=1)
-        graded = time.perf_counter()
+        solution = write_solution(name, Path(folder))
+        rubric = read_rubric(Path(folder, "rubric.toml"))
+        files = [shutil.copy(solution, Path(folder, f"student{n}.py")) for n in range(students)]
+        book, grading = timed_grading(rubric, files)
+        started = time.process_time()
         expected = in_one_process(rubric, files)
-        grading, plain = graded - started, time.perf_counter() - graded
-    found = [mark.regret for result in book.grades for mark in result.marks]
+        plain = time.process_time() - started
+    marks = [mark for result in book.grades for mark in result.marks]
+    found = [mark.score if mark.regret is None else mark.regret for mark in marks]
     assert all(abs(a - b) < 1e-6 for a, b in zip(found, expected, strict=True)), "the runs differ"
     return {
         "assignment": name,
         "students": students,
-        "preload": ", ".join(preload),
-        "start": "fork" if launcher.CAN_FORK else "new interpreter",
         "grading s": grading,
         "one process s": plain,
         "ratio": grading / plain,
     }
 
 
-def all_cases():
-    yield from (grading_cost(students) for students in (1, 100))
-    for forks in dict.fromkeys([launcher.CAN_FORK, False]):  # Windows and macOS do not.
-        launcher.CAN_FORK = forks
-        yield grading_cost(10)
-        yield grading_cost(10, "gp")
-        yield grading_cost(10, preload=["stable_baselines3"])  # As the PPO assignment does.
-
-
 if __name__ == "__main__":
-    timing.show("Grading against one process", all_cases())
+    cases = [sys.argv[1:]] if sys.argv[1:] else [("k-armed", 1), ("k-armed", 100), ("gp", 100)]
+    timing.show("Grading against one process", (grading_cost(a, int(n)) for a, n in cases))

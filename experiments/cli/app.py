@@ -24,6 +24,7 @@ app.command()(comparisons.report)
 app.command()(comparisons.reproduce)
 app.command()(course.assignment)
 app.command()(course.grade)
+app.command()(course.check)
 
 
 def main() -> None:

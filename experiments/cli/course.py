@@ -27,7 +27,11 @@ def assignment(
 def grade(
     rubric: Annotated[Path, Argument(help="The assignment's rubric.toml.")],
     submissions: Annotated[
-        list[Path] | None, Argument(help="Each is a Python file or a folder.")
+        list[Path] | None,
+        Argument(
+            help="Python files, notebooks, folders or zips; or a download from Moodle, "
+            "Canvas or Gradescope."
+        ),
     ] = None,
     secret_file: Annotated[
         Path | None, Option(help="The instructor's seed. A missing file is made, with a new one.")
@@ -51,11 +55,17 @@ def grade(
     jobs: Annotated[
         int | None, Option(help="Submissions at once. [default: one for each core]")
     ] = None,
+    unconfined: Annotated[
+        bool, Option("--unconfined", help="Let submissions do whatever you can.")
+    ] = False,
+    user: Annotated[
+        str | None, Option(help="As root: an unprivileged account for submissions to run as.")
+    ] = None,
 ) -> None:
     """Play submissions on random instances, and mark them against a reference agent."""
     from banditarium.experiments.course import grader, gradescope, outputs
+    from banditarium.experiments.course.intake.submissions import named
     from banditarium.experiments.course.rubric import read_rubric
-    from banditarium.experiments.course.submissions import named
 
     if not submissions and not autograder:
         raise SettingError("name at least one submission, or give --autograder")
@@ -88,7 +98,16 @@ def grade(
             )
     if not found:
         return
-    book = grader.grade(rules, found.values(), seed, jobs=jobs)
+    book = grader.grade(
+        rules,
+        submissions or [],
+        seed,
+        jobs=jobs,
+        practice=not secret_file,
+        unconfined=unconfined,
+        user=user,
+        private=filter(None, [secret_file, out, autograder]),
+    )
     if out:
         outputs.write_outputs(book, out)
     kind = "the secret" if secret_file else "the public" if seed is None else "a practice"
@@ -99,6 +118,18 @@ def grade(
         print(result if len(found) == 1 else summary.rstrip())
     if out:
         print(f"\nWrote the grades, the leaderboard and the feedback to {out}")
+
+
+def check(
+    rubric: Annotated[Path, Argument(help="The assignment's rubric.toml.")],
+    solution: Annotated[Path, Argument(help="Your own, in any form that a student may submit.")],
+    seeds: Annotated[int, Option(help="On how many fresh seeds to grade it.")] = 20,
+) -> None:
+    """Say how often a solution gets full marks and how long it takes, and suggest thresholds."""
+    from banditarium.experiments.course.checking import check_rubric
+    from banditarium.experiments.course.rubric import read_rubric
+
+    print(check_rubric(read_rubric(rubric), solution, seeds))
 
 
 def _secret_seed(file: Path) -> int:

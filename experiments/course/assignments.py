@@ -1,4 +1,4 @@
-"""The six assignments, and writing one out for a class."""
+"""The assignments, and writing one out for a class."""
 
 import os
 from importlib import resources
@@ -8,7 +8,7 @@ from banditarium import checks
 from banditarium.errors import StorageError
 from banditarium.experiments.storage.files import write_atomically
 
-ASSIGNMENTS = ["k-armed", "gp", "multi-fidelity", "workers", "games", "ppo"]
+ASSIGNMENTS = ["k-armed", "linear", "gp", "multi-fidelity", "workers", "safe", "games", "ppo"]
 MATERIALS = resources.files("banditarium.experiments.course") / "materials"
 
 

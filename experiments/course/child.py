@@ -18,17 +18,29 @@ import numpy as np
 
 from banditarium import pools
 from banditarium.agent import Agent
-from banditarium.arrays import Action
 from banditarium.errors import ActionError
 from banditarium.experiments.course.actions import as_json
+from banditarium.experiments.course.confinement import Confinement
 from banditarium.experiments.course.failure import Failure, illegal_action
 from banditarium.experiments.course.team import Team
+
+_BUILT_INS, _HANDOUT_RULES = "banditarium.agents.", "banditarium.experiments.course.handout_rules"
 
 
 class LoadedSubmission:
     """Each public method is a request that the grader can make."""
 
-    folder: Path
+    folder = Path()
+
+    def __init__(self, grader: int) -> None:
+        self._grader = grader
+
+    def confine(self, confinement: Confinement | None, folder: Path) -> list[str]:
+        """The first request. Landlock would not hold a thread that had started before it."""
+        if confinement is None:
+            pools.exit_with(self._grader)
+            return []
+        return confinement.apply(folder)
 
     def load(self, file: Path, built_in_agents: bool, built_in_gp: bool) -> None:
         self.folder = file.parent
@@ -36,13 +48,12 @@ class LoadedSubmission:
         sys.path.insert(0, str(file.parent))
         sys.argv = [file.name]
         builtins.input = _refuse_input
-        if not built_in_agents:
-            _forbid_built_ins(Agent)
+        _forbid_built_ins(Agent, (_HANDOUT_RULES, *[_BUILT_INS] * (not built_in_agents)))
         if not built_in_gp:
             from banditarium.agents.gp import GaussianProcess, Posterior
 
-            _forbid_built_ins(GaussianProcess)
-            _forbid_built_ins(Posterior)
+            _forbid_built_ins(GaussianProcess, (_BUILT_INS,))
+            _forbid_built_ins(Posterior, (_BUILT_INS,))
         _seed_globals()
         spec: Any = importlib.util.spec_from_file_location(file.stem, file)
         self._module = sys.modules[file.stem] = importlib.util.module_from_spec(spec)
@@ -58,23 +69,16 @@ class LoadedSubmission:
         _seed_globals()
         self._team = Team(kind)
 
-    def begin(self, *arguments: Any) -> list[Action]:
-        return self._team.begin(*arguments)
-
-    def advance(self, *arguments: Any) -> list[Action]:
-        return self._team.advance(*arguments)
-
-    def recommend(self) -> list[Action]:
-        return self._team.recommend()
+    def ask_team(self, method: str, *arguments: Any) -> Any:
+        return getattr(self._team, method)(*arguments)
 
 
 def serve(grader: int) -> None:
     """Talk over what were standard input and output, which the student's code must not reach."""
-    pools.exit_with(grader)
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    submission, printed = LoadedSubmission(), sys.stdout
+    submission, printed = LoadedSubmission(grader), sys.stdout
     reply: Any = None  # The first says that the process is ready.
     while True:
         replies.write(json.dumps(reply, default=as_json).encode() + b"\n")
@@ -93,6 +97,8 @@ def serve(grader: int) -> None:
 
 def _explained(error: BaseException, folder: Path) -> Failure:
     problem = f"{type(error).__name__}: {error}"
+    if isinstance(getattr(error, "reason", None), PermissionError):  # As urllib wraps it.
+        error = PermissionError().with_traceback(error.__traceback__)
     match error:
         case Failure():
             problem, advice = error.problem, error.advice
@@ -100,6 +106,8 @@ def _explained(error: BaseException, folder: Path) -> Failure:
             file = Path(error.filename or "").name
             problem = f"syntax error in {file}, line {error.lineno}: {error.msg}"
             advice = f"    {(error.text or '').strip()}\nPython cannot read the file as it is."
+            if "codec" in error.msg or "encoding" in error.msg:
+                advice += " In your editor choose Save As, and the encoding UTF-8."
         case SystemExit():
             problem = "it called sys.exit()"
             advice = 'Remove the call, or put it under `if __name__ == "__main__":`.'
@@ -110,6 +118,11 @@ def _explained(error: BaseException, folder: Path) -> Failure:
             problem, advice = failure.problem, failure.advice
         case NotImplementedError():
             problem, advice = "it is not written yet", "Replace this `raise` with your code."
+        case PermissionError():
+            advice = (
+                "A submission may read its own files and the installed packages, and write in its "
+                "own folder. It can open no connection, and reach no other process."
+            )
         case ModuleNotFoundError() | FileNotFoundError():
             advice = "A file is graded alone. If it needs others, submit the folder with them all."
         case _:
@@ -124,12 +137,12 @@ def _refuse_input(prompt: object = "") -> NoReturn:
     raise Failure("it called input()", "Nobody types during grading: read `self.task` instead.")
 
 
-def _forbid_built_ins(base: Any) -> None:
+def _forbid_built_ins(base: Any, modules: tuple[str, ...]) -> None:
     """Refusing to create the objects catches an alias, a subclass and a helper inside alike."""
 
     def create(kind: type, /, *arguments: Any, **keywords: Any) -> Any:
         for parent in kind.__mro__:
-            if parent.__module__.startswith("banditarium.agents."):
+            if parent.__module__.startswith(modules):
                 raise Failure(
                     f"it uses the built-in {parent.__name__}",
                     "This assignment asks you to write that yourself.",

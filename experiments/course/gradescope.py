@@ -20,6 +20,7 @@ from jinja2 import Template
 
 from banditarium.errors import DataError
 from banditarium.experiments.course.grader import Grade
+from banditarium.experiments.course.parts import Part
 from banditarium.experiments.course.rubric import Rubric, read_rubric
 from banditarium.experiments.course.watchdog import CLOCK_FACTOR
 
@@ -62,7 +63,7 @@ def results_json(grade: Grade) -> str:
                 "order": "desc" if mark.part.is_maximised() else "asc",
             }
             for mark in grade.marks
-            if mark.regret is not None
+            if isinstance(mark.part, Part) and mark.regret is not None
         ]
     return json.dumps(results, indent=2, allow_nan=False) + "\n"
 
@@ -114,9 +115,11 @@ def _course_files(rubric_file: Path, rubric: Rubric) -> tuple[dict[str, Path], s
 
 
 def _pinned_requirements() -> list[str]:
-    required = [line for line in metadata.requires(PACKAGE) or [] if ";" not in line]
-    names = [re.split(r"[^\w.-]", line)[0] for line in required]
-    return [f"{name}=={metadata.version(name)}" for name in names]
+    """Those with a marker are for Linux, which this machine may not be."""
+    required = [line for line in metadata.requires(PACKAGE) or [] if "extra ==" not in line]
+    names = [re.split(r"[^\w.-]", line)[0] for line in required if ";" not in line]
+    for_linux = [line for line in required if ";" in line]
+    return [*(f"{name}=={metadata.version(name)}" for name in names), *for_linux]
 
 
 def _package_files() -> Iterator[tuple[str, Path]]:
@@ -124,4 +127,7 @@ def _package_files() -> Iterator[tuple[str, Path]]:
         (folder,) = import_module(package).__path__
         for parent, _, names in os.walk(folder, followlinks=True):  # Some installers link files.
             for file in (Path(parent, name) for name in names if "__pycache__" not in parent):
-                yield Path(*package.split("."), file.relative_to(folder)).as_posix(), file
+                yield (
+                    Path("package", *package.split("."), file.relative_to(folder)).as_posix(),
+                    file,
+                )

@@ -23,6 +23,7 @@ import psutil
 from banditarium import pools
 from banditarium.errors import BanditariumError, SettingError
 from banditarium.experiments.course.child import serve
+from banditarium.experiments.course.confinement import VARIABLES, available
 
 CAN_FORK = sys.platform == "linux"  # Windows cannot, and macOS's system libraries may crash.
 
@@ -31,13 +32,6 @@ _INHERITED = [
     *("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "HOME", "TMPDIR", "USER"),
     *("SYSTEMROOT", "APPDATA", "LOCALAPPDATA", "USERPROFILE", "USERNAME", "TEMP", "TMP"),
 ]
-_FIXED = {
-    "OMP_NUM_THREADS": "1",  # OpenBLAS, MKL and PyTorch all follow it.
-    "VECLIB_MAXIMUM_THREADS": "1",  # Apple's Accelerate does not.
-    "PYTHONHASHSEED": "0",
-    "PYTHONUTF8": "1",
-    "MPLBACKEND": "agg",  # So that a forgotten plt.show() returns.
-}
 
 
 @dataclass
@@ -121,12 +115,15 @@ class Launcher:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         # -P keeps the working folder, which may be full of students' files, off the import path.
         command = [sys.executable, "-P", "-m", __name__, role, str(os.getpid()), *self._preload]
-        return psutil.Popen(command, env=inherited | _FIXED, start_new_session=True, **streams)
+        return psutil.Popen(command, env=inherited | VARIABLES, start_new_session=True, **streams)
 
 
 def _fork_on_request(grader: int) -> None:
     """Until the grader closes the socket, or dies."""
-    importlib.import_module("banditarium.agents")  # With SciPy, which most submissions use.
+    for name in ("agents", "envs", "wrappers"):  # With SciPy, which most submissions use.
+        importlib.import_module(f"banditarium.{name}")
+    with suppress(SettingError):
+        available(None)  # Loads its libraries once.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # No child is left a zombie.
     channel = socket.socket(fileno=os.dup(0))
     while streams := socket.recv_fds(channel, 1, 3)[1]:
@@ -151,8 +148,11 @@ def _main(role: str, grader: str, *preload: str) -> None:
     except Exception:
         traceback.print_exc()
     finally:
-        # In the fork server, this also ends a submission whose threads a long C call holds up.
-        pools.kill_family(os.getpid())
+        # In the fork server, this also ends submissions that are confined, or held up in a C call.
+        try:
+            pools.kill_family(os.getpid())
+        finally:  # A confined process sees no other, and may signal only its own group.
+            os.kill(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":

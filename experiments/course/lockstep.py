@@ -20,11 +20,14 @@ NUMBERS_AT_ONCE = 10**8  # With many arms there are fewer: each agent may keep a
 RECOMMENDATION = "recommendation_regret"
 
 
-class Runs(Protocol):
-    """What is played."""
-
+class Named(Protocol):
     @property
     def name(self) -> str: ...
+
+
+class Runs(Named, Protocol):
+    """What is played."""
+
     @property
     def runs(self) -> int: ...
     @property
@@ -41,7 +44,7 @@ class Played:
     last_actions: list[Any]
 
 
-def grading_seed(seed: int, part: Runs, run: int) -> int:
+def grading_seed(seed: int, part: Named, run: int) -> int:
     return seeding.derive(seed, "grading", part.name, run)
 
 

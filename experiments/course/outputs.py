@@ -7,6 +7,7 @@ from pathlib import Path
 
 from banditarium.experiments.course.grader import Grade, Gradebook
 from banditarium.experiments.course.gradescope import results_json
+from banditarium.experiments.course.scoring import Mark
 from banditarium.experiments.reporting import pages
 from banditarium.experiments.storage.files import write_atomically
 
@@ -56,9 +57,14 @@ def leaderboard(book: Gradebook) -> str:
     rows = []
     for place, grade in enumerate(ranked, 1):
         rank = ranks.setdefault(_standing(grade), place)
-        regrets = ["stopped" if m.regret is None else f"{m.regret:.3g}" for m in grade.marks]
-        rows.append([rank, grade.name, f"{grade.score:g}", *regrets])
+        rows.append([rank, grade.name, f"{grade.score:g}", *map(_outcome, grade.marks)])
     return pages.render("leaderboard", rubric=book.rubric, scales=book.scales, rows=rows)
+
+
+def _outcome(mark: Mark) -> str:
+    if mark.regret is not None:
+        return f"{mark.regret:.3g}"
+    return "stopped" if mark.problem else "follows the rule" if mark.score else "departs from it"
 
 
 def _standing(grade: Grade) -> tuple[float, float]:

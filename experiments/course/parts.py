@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import field
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import gymnasium as gym
 import numpy as np
@@ -17,6 +17,7 @@ from banditarium import checks, wrappers
 from banditarium.agent import Agent
 from banditarium.envs.objective import ObjectiveEnv
 from banditarium.errors import BanditariumError, SettingError
+from banditarium.experiments.course import handout_rules
 from banditarium.experiments.course.lockstep import (
     RECOMMENDATION,
     final_metrics,
@@ -30,6 +31,7 @@ from banditarium.tasks import task_of
 # Far past any real assignment: these catch a slip of the hand before it takes hours.
 MAX_RUNS = 10_000
 MAX_STEPS = 10**7
+SAMPLES = 200
 
 # A misspelt key that was ignored would grade a class by the default.
 CONFIG = ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
@@ -95,6 +97,9 @@ class BasePart:
     def make_agent(self, text: str) -> Agent:
         """The reference or the baseline, from its text."""
         name, values, keywords = parse_call("it", text)
+        if name.startswith("handout:"):
+            rule = checks.choice("its rule", name.removeprefix("handout:"), handout_rules.RULES)
+            return handout_rules.RULES[rule]()
         if ".py" not in name:
             return parse_agent(text)
         agent = self.material.find(name)(*values, **keywords)
@@ -157,6 +162,27 @@ class Part(BasePart):
                         regret = recommendation_regret(env, action)
                         return metrics if regret is None else metrics | {RECOMMENDATION: regret}
         raise SettingError(f"runs times steps must be at most {MAX_STEPS:,}")
+
+
+@dataclass(frozen=True, kw_only=True, config=CONFIG)
+class MethodPart(BasePart):
+    """Marks for following the reference's rule on scripted histories."""
+
+    rule: Literal["deterministic", "random"]
+    histories: Annotated[int, Field(strict=True, ge=1, le=MAX_RUNS)] = 8
+    steps: Annotated[int, Field(strict=True, ge=1)] = 20
+    samples: Annotated[int, Field(strict=True, ge=30)] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rule == "deterministic":
+            checks.unused("with a deterministic rule", samples=self.samples)
+        size = self.histories * self.steps * self.sample_count
+        checks.integer("histories times steps times samples", size, high=MAX_STEPS)
+
+    @property
+    def sample_count(self) -> int:
+        return self.samples or (SAMPLES if self.rule == "random" else 1)
 
 
 def no_such_key(key: str, known: Collection[str]) -> str:

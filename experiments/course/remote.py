@@ -10,13 +10,13 @@ from typing import IO, Any
 import cloudpickle
 
 from banditarium.arrays import Action, Observation
-from banditarium.errors import ActionError
+from banditarium.errors import ActionError, SettingError
 from banditarium.experiments.course.actions import action_checker
+from banditarium.experiments.course.confinement import Confinement
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.launcher import Launcher, SubmissionProcess
-from banditarium.experiments.course.lockstep import Played, play_part
-from banditarium.experiments.course.parts import Part
 from banditarium.experiments.course.rubric import Rubric
+from banditarium.experiments.course.scoring import Judge, Mark
 from banditarium.experiments.course.watchdog import Watchdog
 from banditarium.tasks import Task
 
@@ -26,23 +26,43 @@ MAX_REPLY_BYTES = 2**24  # Far over a batch of actions, yet no flood can fill th
 class RemotePlayers:
     """`Players` in a process of their own, which is replaced after a part that fails."""
 
-    def __init__(self, file: Path, rubric: Rubric, launcher: Launcher, log: IO[bytes]) -> None:
-        self._file, self._rubric, self._launcher, self._log = file, rubric, launcher, log
+    def __init__(
+        self,
+        folder: Path,
+        rubric: Rubric,
+        launcher: Launcher,
+        confinement: Confinement | None,
+        log: IO[bytes],
+    ) -> None:
+        self._folder, self._rubric, self._launcher, self._log = folder, rubric, launcher, log
+        self._confinement = confinement
+        if confinement:
+            confinement.hand_over(folder)
         self._child: SubmissionProcess | None = None
+
+    def start(self) -> list[str]:
+        """A new process, confined. Returns what it may read. No student's code has run yet."""
+        self._child = self._launcher.start(self._log)
+        try:
+            with self._watched():
+                readable: list[str] = self._ask("confine", self._confinement, self._folder)
+        except Failure as failure:
+            raise SettingError(f"cannot start a submission: {failure.problem}") from None
+        return readable
 
     def load(self) -> None:
         """Run the student's file, unless a process that has done so is still there."""
         if self._child is None:
-            self._child = self._launcher.start(self._log)
+            self.start()
             with self._watched():
-                rubric = self._rubric
-                self._ask("load", self._file, rubric.built_in_agents, rubric.built_in_gp)
+                rubric, file = self._rubric, self._folder / self._rubric.file
+                self._ask("load", file, rubric.built_in_agents, rubric.built_in_gp)
 
-    def play(self, part: Part, seed: int) -> Played:
+    def judged_by(self, judge: Judge) -> Mark:
         self.load()
         with self._watched():
-            self._ask("choose", part.agent)
-            return play_part(part, seed, self)
+            self._ask("choose", judge.part.agent)
+            return judge.judge(self)
 
     def close(self) -> None:
         if self._child is not None:
@@ -60,8 +80,15 @@ class RemotePlayers:
     def recommend(self) -> list[Action]:
         return self._actions(self._count, "recommend")
 
+    def begin_history(self, runs: range, task: Task, obs: bytes) -> list[Action]:
+        self._checked, self._count = action_checker(task.action_space), len(runs)
+        return self._actions(self._count, "begin_history", runs, task, obs)
+
+    def show(self, step: bytes) -> list[Action]:
+        return self._actions(self._count, "show", step)
+
     def _actions(self, count: int, method: str, *arguments: Any) -> list[Action]:
-        actions = self._ask(method, *arguments)
+        actions = self._ask("ask_team", method, *arguments)
         if not isinstance(actions, list) or len(actions) != count:
             raise _garbled()
         try:

@@ -6,13 +6,13 @@ from dataclasses import field, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictBool, ValidationError
+from pydantic import Discriminator, Field, StrictBool, Tag, ValidationError
 from pydantic.dataclasses import dataclass
 
 from banditarium import checks
 from banditarium.errors import DataError, SettingError
 from banditarium.experiments.course.material import Material
-from banditarium.experiments.course.parts import CONFIG, Part, Positive, no_such_key
+from banditarium.experiments.course.parts import CONFIG, MethodPart, Part, Positive, no_such_key
 
 MAX_BYTES = 10**6
 
@@ -22,6 +22,16 @@ _IN_TOML_TERMS = {
     "dict_type": "a table",
     "dataclass_type": "a table",
 }
+
+
+def _kind(part: object) -> str:
+    has_rule = "rule" in part if isinstance(part, dict) else isinstance(part, MethodPart)
+    return "method" if has_rule else "results"
+
+
+AnyPart = Annotated[
+    Annotated[Part, Tag("results")] | Annotated[MethodPart, Tag("method")], Discriminator(_kind)
+]
 
 
 @dataclass(frozen=True, kw_only=True, config=CONFIG)
@@ -38,7 +48,7 @@ class Rubric:
     """An assignment. docs/teaching.md explains each key."""
 
     title: str
-    parts: list[Part]
+    parts: list[AnyPart]
     file: str = "agent.py"
     pass_mark: Annotated[float, Field(strict=True, ge=0, le=1)] = 0.7
     public_seed: Annotated[int, Field(ge=0)] = 0
@@ -106,8 +116,8 @@ def _explained(error: ValidationError) -> str:
     fault = min(error.errors(), key=lambda fault: fault["type"] != "unexpected_keyword_argument")
     table: Any
     match fault["loc"]:
-        case ("parts", int(index), *keys):
-            place, table = f"part {index + 1}: ", Part
+        case ("parts", int(index), kind, *keys):
+            place, table = f"part {index + 1}: ", MethodPart if kind == "method" else Part
         case ("limits", *keys) if keys:
             place, table = "[limits]: ", Limits
         case (*keys,):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from banditarium.arrays import Array
 from banditarium.errors import SettingError
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.lockstep import Played, play_part
-from banditarium.experiments.course.parts import Part
-from banditarium.experiments.course.team import Team
+from banditarium.experiments.course.parts import BasePart, Part
+from banditarium.experiments.course.team import Players, Team
 from banditarium.experiments.running.play import seeded_globals
 
 NO_PROGRESS = 0.25  # Within this of the baseline, the difference may well be luck.
@@ -20,27 +21,48 @@ GOOD_SHARE = 0.25  # So many runs at the reference's level show that a few bad o
 
 @dataclass(frozen=True, eq=False)
 class Mark:
-    """The result of one part. `regret` is the mean of its metric, or None if it was not played."""
+    """The result of one part. `regret` is the mean of its metric, if it has one and was played."""
 
-    part: Part
+    part: BasePart
     score: float
     feedback: str
     regret: float | None = None
     progress: float | None = None
     problem: str = ""
 
+    @property
+    def is_full(self) -> bool:
+        return self.score >= round(self.part.points, 2)
+
     @classmethod
-    def failed(cls, part: Part, failure: Failure) -> "Mark":
+    def failed(cls, part: BasePart, failure: Failure) -> "Mark":
         where = f" near step {failure.step}" if failure.step else ""
         feedback = f"Stopped{where}: {failure.problem}\n{failure.advice}"
         return cls(part, 0.0, feedback, problem=failure.problem)
 
 
+class Judge(Protocol):
+    """Marks one part of every submission, on one seed.
+
+    Attributes:
+        seconds_on_demand: Spent on the reference while judging. No later submission needs them.
+    """
+
+    seconds_on_demand: float
+
+    @property
+    def part(self) -> BasePart: ...
+
+    def judge(self, players: Players) -> Mark: ...
+
+
 class ProgressScale:
     """From the baseline's mean (0) to the reference's (1), on the graded instances."""
 
+    seconds_on_demand = 0.0
+
     def __init__(self, part: Part, seed: int) -> None:
-        self.part, self.is_maximised = part, part.is_maximised()
+        self.part, self._seed, self.is_maximised = part, seed, part.is_maximised()
         self._sign = -1 if self.is_maximised else 1  # Times a value, it gives a loss.
         baseline, reference = (self._play(text, seed) for text in (part.baseline, part.reference))
         scored = baseline[np.isfinite(baseline)]
@@ -53,6 +75,9 @@ class ProgressScale:
                 f"{part.metric} than the baseline, got {self.reference:.3g} and "
                 f"{self.baseline:.3g}; change one, play more runs, or set higher_is_better"
             )
+
+    def judge(self, players: Players) -> Mark:
+        return self.mark(play_part(self.part, self._seed, players))
 
     def mark(self, played: Played) -> Mark:
         part = self.part

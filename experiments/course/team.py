@@ -1,5 +1,6 @@
 """Many agents of one class, each in a run of its own, that move as one."""
 
+import pickle
 from collections.abc import Callable
 from typing import Protocol
 
@@ -21,12 +22,21 @@ class Players(Protocol):
     def recommend(self) -> list[Action]:
         """Each run's recommendation. Without one, its last action stands in."""
 
+    def begin_history(self, runs: range, task: Task, obs: bytes) -> list[Action]:
+        """The first action of agents that will all be shown one history.
+
+        What they see is pickled, so that each gets a copy that it may change.
+        """
+
+    def show(self, step: bytes) -> list[Action]:
+        """Their actions after this action, reward and observation, whatever they had chosen."""
+
 
 class Team:
-    """`Players` in this process."""
+    """`Players` in this process. If they `may_pass`, None stands for a choice that is left open."""
 
-    def __init__(self, make_agent: Callable[[], Agent]) -> None:
-        self._make_agent = make_agent
+    def __init__(self, make_agent: Callable[[], Agent], may_pass: bool = False) -> None:
+        self._make_agent, self._may_pass = make_agent, may_pass
 
     def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]:
         self._checked = action_checker(tasks[0].action_space)
@@ -53,6 +63,19 @@ class Team:
         chosen = [(agent.recommend(), self._last[id(agent)]) for agent in self._everyone]
         return [self._checked(last if best is None else best) for best, last in chosen]
 
+    def begin_history(self, runs: range, task: Task, obs: bytes) -> list[Action]:
+        return self.begin(runs, [task] * len(runs), [pickle.loads(obs) for _ in runs])
+
+    def show(self, step: bytes) -> list[Action]:
+        seen = []
+        for agent in self._agents:
+            action, reward, obs = pickle.loads(step)
+            agent.update(action, reward, obs)
+            seen.append(obs)
+        return self._act(seen)
+
     def _act(self, seen: list[Observation]) -> list[Action]:
         self._actions = [agent.act(obs) for agent, obs in zip(self._agents, seen, strict=True)]
+        if self._may_pass:
+            return [None if action is None else self._checked(action) for action in self._actions]
         return list(map(self._checked, self._actions))

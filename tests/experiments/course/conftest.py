@@ -1,8 +1,12 @@
+import io
 import shutil
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 from runpy import run_path
+from types import SimpleNamespace
 
+import nbformat
 import pytest
 
 from banditarium.experiments.course.rubric import read_rubric
@@ -76,8 +80,9 @@ def submit(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def write_submissions():
-    return run_path(str(HERE.parents[2] / "benchmarks/assignments.py"))["write_submissions"]
+def benchmark_kit():
+    """The functions of benchmarks/assignments.py."""
+    return SimpleNamespace(**run_path(str(HERE.parents[2] / "benchmarks/assignments.py")))
 
 
 @pytest.fixture
@@ -108,3 +113,25 @@ class Mine(bt.Agent):
     def update(self, action, reward, next_obs):
         self.misses += reward == 0
 """
+
+
+@pytest.fixture
+def notebook():
+    def text(*cells):
+        made = [nbformat.v4.new_markdown_cell("class UCB: my notes")]
+        made += map(nbformat.v4.new_code_cell, cells)
+        return nbformat.writes(nbformat.v4.new_notebook(cells=made))
+
+    return text
+
+
+@pytest.fixture
+def zipped():
+    def content(files):
+        stream = io.BytesIO()
+        with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, text in files.items():
+                archive.writestr(name, text)
+        return stream.getvalue()
+
+    return content

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 
 from banditarium.errors import BanditariumError
 from banditarium.experiments.cli.app import app
+from banditarium.experiments.course.checking import advice
 from banditarium.experiments.course.rubric import read_rubric
 
 
@@ -119,10 +121,29 @@ def test_help_loads_nothing_that_only_grading_needs():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Gradescope's scripts are for Linux")
-def test_the_autograder_runs_from_its_own_copy_of_the_package(
-    command, rubric_file, submit, tmp_path
+@pytest.mark.skipif(sys.platform != "linux", reason="Gradescope's scripts are for Linux")
+def test_an_own_assignment_from_a_mixed_class_to_gradescope(
+    command, own_rubric, knocker, notebook, zipped, tmp_path
 ):
+    rubric_file = own_rubric('[[parts]]\nname = "Rule"\nagent = "Mine"\npoints = 5')
+    with rubric_file.open("a") as file:
+        file.write('\nenv = "../private/doors.py:Doors"\nrule = "deterministic"')
+        file.write('\nreference = "../private/answer.py:Knocker"')
+    right = knocker.replace("+= reward == 0", "= (action + (reward == 0)) % 4")
+    reader = f"print(open({str(tmp_path / 'private/answer.py')!r}).read())\n{right}"
+    sent = {
+        "Ada_1_assignsubmission_file/agent (1).py": right,
+        "Bo_2_assignsubmission_file/hw.ipynb": notebook("!pip install banditarium", right),
+        "Cy_3_assignsubmission_file/hw.zip": zipped({"hw/agent.py": right, "__MACOSX/x.py": ""}),
+        "Di_4_assignsubmission_file/agent.py": right.replace("(reward == 0)", "1"),
+        "Ed_5_assignsubmission_file/agent.py": reader,
+    }
+    Path("moodle.zip").write_bytes(zipped(sent))
+    command("grade", rubric_file, "moodle.zip")  # On the public seed, whose feedback says most.
+    with Path("grades/grades.csv").open(encoding="utf-8-sig") as file:
+        scores = {row["name"]: row["score"] for row in csv.DictReader(file)}
+    assert scores == {"Ada (1)": "15", "Bo (2)": "15", "Cy (3)": "15", "Di (4)": "0", "Ed (5)": "0"}
+
     command("grade", rubric_file, "--secret-file", "secret.txt", "--autograder", "autograder.zip")
     root = tmp_path / "autograder"
     with zipfile.ZipFile("autograder.zip") as archive:
@@ -131,16 +152,51 @@ def test_the_autograder_runs_from_its_own_copy_of_the_package(
         assert archive.read("secret-seed.txt") == Path("secret.txt").read_bytes()
         assert "gymnasium==" in archive.read("requirements.txt").decode()
     subprocess.run(["bash", "-n", root / "source/setup.sh"], check=True)
-    # In place of setup.sh, which needs the network.
+    # In place of setup.sh, which needs the network. Another user may not be able to read it.
     (root / "source/venv").symlink_to(sys.prefix)
-    shutil.copy(root / "source/run_autograder", root)
+    script = (root / "source/run_autograder").read_text()
+    assert " --user nobody" in script
+    (root / "run_autograder").write_text(script.replace(" --user nobody", ""))
+    shutil.rmtree(tmp_path / "private")
     (root / "results").mkdir()
     (root / "submission").mkdir()
-    carried = f"\nassert bt.__file__.startswith({str(root.resolve())!r})"
-    shutil.copy(submit("agent", after=carried), root / "submission")
+    (root / "submission/hw1.py").write_text(f"""{right}
+assert bt.__file__.startswith({str(root.resolve())!r})
+import os
+for name in ("secret-seed.txt", "course/private/answer.py"):
+    assert os.system("cat {root}/source/" + name)
+""")
 
     subprocess.run(["bash", root / "run_autograder"], check=True, env={"PATH": os.environ["PATH"]})
 
     results = json.loads((root / "results/results.json").read_text())
-    assert results["score"] == 10
-    assert [entry["name"] for entry in results["leaderboard"]] == ["Score", "UCB", "Thompson"]
+    assert results["score"] == 15
+    assert [entry["name"] for entry in results["leaderboard"]] == ["Score", "Doors"]
+    received = [*Path("hw").iterdir(), *Path("grades").rglob("*.*"), *(root / "results").iterdir()]
+    for text in (b"PRIVATE-REMARK", b"self.stride"):
+        assert not any(text in path.read_bytes() for path in received)
+
+
+def test_check_counts_full_marks_and_suggests_thresholds(command, rubric_file, submit, monkeypatch):
+    monkeypatch.setattr("secrets.randbits", random.Random(0).getrandbits)
+    output = command("check", rubric_file, submit("mine", act="return 0"), "--seeds", 3)
+    assert "Thompson: full marks on 3 of 3 seeds" in output
+    assert re.search(r"Grading takes [\d.]+ s, and [\d.]+ s for each", output)
+    score, seed = re.search(r"It gets ([\d.]+) of 6 with --seed (\d+)", output).groups()
+    assert f"UCB: {score} / 6" in command("grade", rubric_file, "class/mine.py", "--seed", seed)
+    with pytest.raises(BanditariumError, match="cannot be played: syntax error"):
+        command("check", rubric_file, submit("broken", after="def"))
+
+
+@pytest.mark.parametrize(
+    ("progress", "expected"),
+    [
+        ([1.0, 1.0, 1.0], "no_marks_at = 0.70, full_marks_at = 0.90"),
+        # 0.9 - 3.273 * 0.0513 * sqrt(1.05), with Student's t for 19 degrees of freedom.
+        ([0.85, 0.95] * 10, "no_marks_at = 0.52, full_marks_at = 0.72"),
+        ([0.5, 1.5] * 10, "runs = 95"),
+        ([0.0, 0.1], "little better than the baseline"),
+    ],
+)
+def test_suggested_thresholds_leave_room_for_luck(rubric, progress, expected):
+    assert expected in advice(rubric.parts[0], progress)

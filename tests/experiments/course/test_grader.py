@@ -11,9 +11,8 @@ import psutil
 import pytest
 
 import banditarium as bt
-from banditarium.errors import DataError, SettingError
-from banditarium.experiments.course import launcher, submissions
-from banditarium.experiments.course.failure import Failure
+from banditarium.errors import SettingError
+from banditarium.experiments.course import launcher
 from banditarium.experiments.course.grader import grade
 from banditarium.experiments.course.lockstep import Played, grading_seed, play_part
 from banditarium.experiments.course.scoring import ProgressScale
@@ -118,7 +117,7 @@ def test_a_sleeper_is_stopped_with_the_process_that_it_started(impatient, submit
         f"import subprocess, pathlib\nhelper = subprocess.Popen({command})\n"
         f"pathlib.Path({str(note)!r}).write_text(str(helper.pid))\nhelper.wait()"
     )
-    (result,) = grade(impatient(0.3), [submit("sleeper", after=code)]).grades
+    (result,) = grade(impatient(0.3), [submit("sleeper", after=code)], unconfined=True).grades
     assert result.problem == "it kept the grader waiting for 1.5 seconds"
     left = [p for p in psutil.process_iter(["status"]) if p.pid == int(note.read_text())]
     assert all(process.info["status"] == psutil.STATUS_ZOMBIE for process in left)
@@ -136,7 +135,7 @@ def test_the_secret_seed_reaches_neither_the_child_nor_the_feedback(
         "seen = [sys.argv, psutil.Process().cmdline(), dict(os.environ)]\n"
         f"pathlib.Path({str(note)!r}).write_text(json.dumps(seen))"
     )
-    (result,) = grade(rubric, [submit("curious", after=code)], SECRET).grades
+    (result,) = grade(rubric, [submit("curious", after=code)], SECRET, unconfined=True).grades
     assert result.score == 10
     assert json.loads(note.read_text())[0] == ["agent.py"]
     assert str(SECRET) not in note.read_text() + str(result)
@@ -153,7 +152,7 @@ GRADER = """
 import sys
 from banditarium.experiments.course import grader, launcher, rubric
 launcher.CAN_FORK = sys.argv[1] == "True"
-grader.grade(rubric.read_rubric(sys.argv[2]), sys.argv[3:])
+grader.grade(rubric.read_rubric(sys.argv[2]), sys.argv[3:], unconfined=True)
 """
 STARTS_HELPERS = """
 import os, pathlib, subprocess, time
@@ -257,38 +256,3 @@ class TestScoring:
     def test_a_reference_that_is_no_better_than_the_baseline_is_refused(self, rubric):
         with pytest.raises(SettingError, match="UCB: the reference must have less"):
             ProgressScale(replace(rubric.parts[0], reference="random"), 0)
-
-
-class TestSubmissions:
-    def test_names_come_from_the_file_or_its_folder_and_never_collide(self, submit):
-        paths = [submit("a/agent"), submit("b/hw"), submit("c/HW"), submit("b/hw"), submit("..")]
-        assert list(submissions.named(paths, "agent.py")) == ["a", "hw", "HW (2)", "submission"]
-
-    def test_a_missing_path_is_refused(self, tmp_path):
-        with pytest.raises(DataError, match="no submission at"):
-            submissions.named([tmp_path / "typo.py"], "agent.py")
-
-    def test_a_folder_is_copied_from_where_its_agent_is(self, submit, tmp_path):
-        for name in ("s/hw/agent", "s/hw/lib/extra", "s/hw/.venv/agent", "s/__MACOSX/agent"):
-            submit(name)
-        copy = tmp_path / "copy"
-        assert submissions.copy_to(copy, tmp_path / "class/s", "agent.py") == copy / "agent.py"
-        assert sorted(path.name for path in copy.rglob("*.py")) == ["agent.py", "extra.py"]
-
-    @pytest.mark.parametrize(
-        ("names", "problem"),
-        [(["hw"], "no agent.py"), (["a/agent", "b/agent"], "2 files named agent.py")],
-    )
-    def test_a_folder_needs_one_agent(self, names, problem, submit, tmp_path):
-        for name in names:
-            submit(name)
-        with pytest.raises(Failure, match=problem):
-            submissions.copy_to(tmp_path / "copy", tmp_path / "class", "agent.py")
-
-    def test_an_oversized_submission_is_not_copied(self, submit, tmp_path):
-        folder = submit("agent").parent
-        with (folder / "log.bin").open("wb") as file:
-            file.truncate(201 * 10**6)
-        with pytest.raises(Failure, match="limit of 200 MB"):
-            submissions.copy_to(tmp_path / "copy", folder, "agent.py")
-        assert not (tmp_path / "copy").exists()

@@ -19,7 +19,7 @@ class MultiFidelity(bt.Agent):
     def act(self, obs):
         task = self.task
         spare = task.target_queries_left(obs) - 2
-        candidates = self.rng.uniform(-1, 1, (100, task.dim))
+        candidates = np.linspace(-1, 1, 101)[:, None]
         mu, sigma = self.model.predict(rows(candidates, np.ones(task.fidelity_dim)))
         width = 2.0 if spare > self.costs[0] else 0.0
         point = candidates[np.argmax(mu + width * sigma)]

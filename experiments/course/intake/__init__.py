@@ -1,0 +1,1 @@
+"""Submissions as they arrive: files, notebooks, folders, zips and whole classes of them."""

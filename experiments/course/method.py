@@ -1,0 +1,253 @@
+"""Marks for the method: does a submission follow the reference's rule on scripted histories?"""
+
+import pickle
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from banditarium import seeding
+from banditarium.arrays import Action
+from banditarium.errors import SettingError
+from banditarium.experiments.course.failure import Failure
+from banditarium.experiments.course.histories import History, brief, script
+from banditarium.experiments.course.lockstep import RUNS_AT_ONCE
+from banditarium.experiments.course.parts import MethodPart
+from banditarium.experiments.course.scoring import Mark
+from banditarium.experiments.course.tallies import Tally, pooled_chance, region_name, regions
+from banditarium.experiments.course.team import Players, Team
+from banditarium.experiments.running.play import seeded_globals
+
+TIE_TRIES = 30  # A reference that tosses a coin agrees with itself so often once in 500 million.
+SAME_POINT = 1e-4  # Far over the rounding of a float32 action.
+FALSE_ALARM = 1e-6  # The chance that a right random rule is marked wrong.
+CLEAR = 1e-4  # Once the rules are known to differ, the evidence that one history needs to show it.
+FIRST_LOOK = 10  # So few samples already expose most slips.
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    history: History
+    length: int
+    what: str
+
+
+class RuleCheck(ABC):
+    """All of a part's points, or none. Several threads may share it."""
+
+    def __init__(self, part: MethodPart, seed: int, is_secret: bool) -> None:
+        self.part, self._is_secret = part, is_secret
+        self._known: dict[tuple[History, range], list[list[Action]]] = {}
+        self._lock, self.seconds_on_demand = threading.Lock(), 0.0
+        try:
+            with seeded_globals(0):
+                self.histories = [script(part, seed, number) for number in range(part.histories)]
+        except Exception as error:
+            raise self._reference_failed(error) from error
+        self.questions = sum(len(history.steps) + 1 for history in self.histories)
+        if 2 * self._settled() < self.questions:
+            raise SettingError(
+                f"{part.name}: the reference leaves most choices open, so wrong work would get "
+                'full marks. If it draws its actions at random, write rule = "random"'
+            )
+        self.seconds_on_demand = 0.0
+
+    def judge(self, players: Players) -> Mark:
+        part, difference = self.part, self._difference(players)
+        if difference is None:
+            return Mark(part, part.points, f"It follows the rule in all {self.questions} states.")
+        if self._is_secret:
+            lines = ["It departs from the rule. Grade it on the public seed to see where."]
+        else:
+            lines = [
+                f"It departs from the rule, at the earliest after {difference.length} steps:",
+                difference.history.told(difference.length),
+                difference.what,
+            ]
+        lines += ["Here `update` gets actions that `act` did not choose: learn from those."]
+        return Mark(part, 0.0, "\n".join([*lines, part.hint]).strip())
+
+    @abstractmethod
+    def _settled(self) -> int:
+        """In how many states the reference says what is right."""
+
+    @abstractmethod
+    def _difference(self, players: Players) -> Difference | None:
+        """After the shortest history that shows one."""
+
+    def _expected(self, history: History, runs: range) -> list[list[Action]]:
+        """The reference's actions in each state. A class needs them only once."""
+        with self._lock:
+            if (history, runs) not in self._known:
+                team = Team(partial(self.part.make_agent, self.part.reference), may_pass=True)
+                first = seeding.derive(history.seed, "reference")  # Far from a submission's.
+                own = range(first + runs.start, first + runs.stop)
+                started = time.perf_counter()
+                try:
+                    with seeded_globals(own.start):
+                        self._known[history, runs] = list(_answers(team, history, own))
+                except Exception as error:
+                    raise self._reference_failed(error) from error
+                self.seconds_on_demand += time.perf_counter() - started
+            return self._known[history, runs]
+
+    def _reference_failed(self, error: Exception) -> SettingError:
+        return SettingError(f"{self.part.name}: {self.part.reference} failed: {error}")
+
+
+class ChoiceCheck(RuleCheck):
+    """The same action, in every state where the reference is sure of its own."""
+
+    def _settled(self) -> int:
+        return sum(_agree(a) for h in self.histories for a in self._expected(h, range(2)))
+
+    def _difference(self, players: Players) -> Difference | None:
+        found: Difference | None = None
+        for history in self.histories:
+            expected = self._expected(history, range(2))
+            shorter = None if found is None else found.length
+            answers = islice(_answers(players, history, range(1)), shorter)
+            for length, (action,) in enumerate(answers):
+                right = expected[length]
+                if not _agree(right) or _agree([right[0], action]):
+                    continue
+                if _agree(self._expected(history, range(TIE_TRIES))[length]):
+                    what = f"The rule then plays {brief(right[0])}; yours played {brief(action)}."
+                    found = Difference(history, length, what)
+                    break
+        return found
+
+
+class DrawCheck(RuleCheck):
+    """The same distribution of actions. Each sample is a new agent, with a seed of its own."""
+
+    def _settled(self) -> int:
+        firsts = [self._expected(h, self._blocks(h)[0]) for h in self.histories]
+        return sum(map(_is_given, chain.from_iterable(firsts)))
+
+    def _difference(self, players: Players) -> Difference | None:
+        samples = [_Sample(history) for history in self.histories]
+        looks, differs = len(self._blocks(self.histories[0])), False
+        for look in range(looks):
+            for sample in samples:
+                runs = self._blocks(sample.history)[look]
+                theirs = list(_answers(players, sample.history, runs))
+                sample.extend(theirs, self._expected(sample.history, runs))
+            draws = [state for sample in samples for state in sample.draws()]
+            states = draws + [state for sample in samples for state in sample.repeats()]
+            lone = len(states) * min(state.tally.chance() for state in states)
+            pooled = pooled_chance([state.tally for state in draws])
+            lasting = pooled_chance([sample.overall() for sample in samples if sample.settled()])
+            differs |= 3 * looks * min(lone, pooled, lasting) < FALSE_ALARM
+            if differs and self._is_secret:  # More samples would only improve the feedback.
+                break
+        if not differs:
+            return None
+        state = min(states, key=lambda state: (max(state.tally.chance(), CLEAR), state.length))
+        return Difference(state.history, state.length, state.told())
+
+    def _blocks(self, history: History) -> list[range]:
+        """The seeds of its agents. No other history has them, so the samples are independent."""
+        count = self.part.sample_count
+        first = self.histories.index(history) * count
+        ends = [first + FIRST_LOOK]
+        while (done := ends[-1] - first) < count:
+            ends.append(first + min(2 * done, done + RUNS_AT_ONCE, count))
+        return list(map(range, [first, *ends], ends))
+
+
+@dataclass(frozen=True, eq=False)
+class _State:
+    history: History
+    length: int
+    tally: Tally
+    deed: Callable[[Any], str]
+
+    def told(self) -> str:
+        counts = self.tally.counts
+        worst = np.argmax((counts[0] - counts[1]) ** 2 / counts.sum(axis=0))
+        (theirs, ours), tries = counts[:, worst], counts[0].sum()
+        return (
+            f"In {tries} tries the rule then {self.deed(self.tally.kinds[worst])} {ours} times; "
+            f"yours did so {theirs} times."
+        )
+
+
+class _Sample:
+    """What the submission and the reference did along one history."""
+
+    def __init__(self, history: History) -> None:
+        self.history, self._space = history, history.task.action_space
+        self._numbers: dict[tuple[int, ...], int] = {}
+        # (2, states, agents): the number of each action's region, or -1 where none is asked for.
+        self._played = np.empty((2, len(history.steps) + 1, 0), np.intp)
+
+    def extend(self, theirs: list[list[Action]], ours: list[list[Action]]) -> None:
+        block = [[self._numbered(actions) for actions in side] for side in (theirs, ours)]
+        self._played = np.concatenate([self._played, block], axis=2)
+
+    def draws(self) -> Iterator[_State]:
+        names = list(self._numbers)
+
+        def deed(number: int) -> str:
+            return f"played {region_name(np.array(names[number]), self._space)}"
+
+        for length in self.settled():
+            yield _State(self.history, length, Tally.of(*self._played[:, length]), deed)
+
+    def overall(self) -> Tally:
+        """A small bias that lasts shows best in all the states together."""
+        return Tally.of(*self._played[:, self.settled()].reshape(2, -1))
+
+    def repeats(self) -> Iterator[_State]:
+        """A draw that is kept for several steps looks right in each of them alone."""
+
+        def deed(is_same: bool) -> str:
+            return f"{'kept to' if is_same else 'moved away from'} its own last choice"
+
+        settled = self.settled()
+        for length in (length for length in settled if length - 1 in settled):
+            is_same = self._played[:, length] == self._played[:, length - 1]
+            yield _State(self.history, length, Tally.of(*is_same), deed)
+
+    def settled(self) -> list[int]:
+        return [int(length) for length in np.flatnonzero(self._played[1].min(axis=1) >= 0)]
+
+    def _numbered(self, actions: list[Action]) -> list[int]:
+        if not _is_given(actions):
+            return [-1] * len(actions)
+        numbers, rows = self._numbers, regions(actions, self._space).tolist()
+        return [numbers.setdefault(tuple(row), len(numbers)) for row in rows]
+
+
+def rule_check(part: MethodPart, seed: int, is_secret: bool) -> RuleCheck:
+    return (DrawCheck if part.rule == "random" else ChoiceCheck)(part, seed, is_secret)
+
+
+def _answers(players: Players, history: History, runs: range) -> Iterator[list[Action]]:
+    """A step is sent only after the answer before it, since it may hold the reference's."""
+    length = 0
+    try:
+        yield players.begin_history(runs, history.task, pickle.dumps(history.start))
+        for step in history.steps:
+            length += 1
+            yield players.show(pickle.dumps(step))
+    except Failure as failure:
+        failure.step = length + 1
+        raise
+
+
+def _is_given(actions: list[Action]) -> bool:
+    return all(action is not None for action in actions)
+
+
+def _agree(actions: list[Action]) -> bool:
+    if not _is_given(actions):
+        return False
+    return bool(np.ptp(np.array(actions, np.float64), axis=0).max() <= SAME_POINT)
