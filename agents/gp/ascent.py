@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from banditarium.agents.gp.acquisition import Acquisition, LogExpectedImprovement
+from banditarium.agents.gp.boundary import along_boundary
 from banditarium.agents.gp.failures import Sifted
+from banditarium.agents.gp.limits import Limits
 from banditarium.agents.gp.local_maximiser import maximise_nearby
 from banditarium.agents.gp.local_model import LocalModel
 from banditarium.agents.gp.repeats import Untried, is_among
@@ -34,10 +35,15 @@ class Ascent:
     """
 
     def __init__(
-        self, bounds: SearchSpace, axes: list[int], rng: np.random.Generator, checks_noise: bool
+        self,
+        bounds: SearchSpace,
+        axes: list[int],
+        rng: np.random.Generator,
+        limits: Limits,
+        checks_noise: bool,
     ) -> None:
         self._bounds, self._axes, self._rng = bounds, axes, rng
-        self._checks_noise = checks_noise
+        self._limits, self._checks_noise = limits, checks_noise
         self._model = LocalModel(bounds, axes)
         self._radius = self._widest = WIDEST * 2 * math.sqrt(len(axes))
         self._centre, self._value = np.zeros(len(bounds)), -math.inf
@@ -56,10 +62,10 @@ class Ascent:
             self.promise, self._promised_in_vain = max(self.promise, value - self._value), 0.0
         self._centre, self._value = point, value
 
-    def step(self, data: Sifted, pending: Array, is_final: bool) -> Point | None:
+    def step(self, data: Sifted, best: int, pending: Array, is_final: bool) -> Point | None:
         """A new point nearby; the best one again, to measure noise; or None if nothing is left."""
         model, self.promise = self._model, 0.0
-        posterior = model.around_best(data, self._count_in_view(data.rows.points))
+        posterior = model.around_best(data, best, self._count_in_view(data.rows.points))
         if posterior is None:
             return None
         if self._should_repeat(data, posterior.prior.noise * model.unit):
@@ -67,12 +73,18 @@ class Ascent:
             return self._centre
         tried = data.tried(pending)
         boldness = FINAL_BOLDNESS if is_final else BOLDNESS
-        score: Acquisition = LogExpectedImprovement.over_best(posterior, pending, boldness)
+        score = self._limits.improvement(posterior, pending, boldness)
         if self._bounds.rounds:
             score = Untried(score, tried)
         point, height = maximise_nearby(
             score, posterior.points, model.strides, self._radius, self._bounds, self._rng
         )
+        if self._limits.models:
+            walk = along_boundary(
+                posterior, self._limits, self._centre, model.strides, self._radius
+            )
+            heights = score(points := self._bounds.snap(np.vstack([point, walk])))
+            point, height = points[heights.argmax()], float(heights.max())
         pace = (USUAL_AXES / len(self._axes)) ** AXES_POWER
         self._radius *= (FINAL_SHRINK if is_final else SHRINK) ** pace
         if is_among(point[None], tried)[0]:

@@ -36,7 +36,7 @@ class LocalModel:
 
     Attributes:
         unit: What 1 in the last posterior is in the values' units, near the best value.
-        relief: How far the median of its points lay below the best, in the values' units.
+        relief: How far the median of its points lay from the best, in the values' units.
     """
 
     def __init__(self, bounds: SearchSpace, axes: list[int]) -> None:
@@ -58,12 +58,12 @@ class LocalModel:
         assert isinstance(kernel, Stationary)
         return kernel.strides(self._dim)
 
-    def around_best(self, data: Sifted, most: int) -> Posterior | None:
-        """The belief from `most` points or fewer, the best first. None if all are equal."""
-        rows = self._neighbourhood(data, most)
+    def around_best(self, data: Sifted, best: int, most: int) -> Posterior | None:
+        """The belief from `most` points or fewer, row `best` first. None if all are equal."""
+        rows = self._neighbourhood(data, best, most)
         if not rows.values.any():
             return None
-        self.relief = -float(np.sort(rows.values)[len(rows.values) // 2])
+        self.relief = -float(np.sort(-abs(rows.values))[len(rows.values) // 2])
         warps = TAILS.candidates(rows.values)
         warped = _above_worst(warps[self._tail].applied_to(rows))
 
@@ -83,9 +83,8 @@ class LocalModel:
         posterior = Posterior(prior, rows.points, values / self.unit, rows.counts, found.root)
         return posterior.hallucinate(data.accidents, -DISAPPOINTMENT)
 
-    def _neighbourhood(self, data: Sifted, most: int) -> Rows:
+    def _neighbourhood(self, data: Sifted, best: int, most: int) -> Rows:
         """The nearest rows, with values measured from the best."""
-        best = int(data.rows.values[: data.successes].argmax())
         likeness = self._kernel(data.rows.points[best : best + 1], data.rows.points)[0]
         likeness[best] = np.inf
         count = min(NEIGHBOURS + NEIGHBOURS_PER_AXIS * self._dim, MOST_NEIGHBOURS, most)

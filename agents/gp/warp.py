@@ -99,6 +99,40 @@ class LogTails(Warp):
         return [LogTail(best - knee * gap, scale * gap, ceiling) for knee, scale in self.tails]
 
 
+@dataclass(frozen=True)
+class SignedLog(Warp):
+    """scale * asinh(y / scale): it keeps the values near 0, and their signs."""
+
+    scale: float
+
+    def __call__(self, values: Any) -> Any:
+        return self.scale * np.arcsinh(values / self.scale)
+
+    def log_slopes(self, values: Array) -> Array:
+        return -np.log(np.hypot(1.0, values / self.scale))
+
+    def restore(self, mean: Array, std: Array) -> tuple[Array, Array]:
+        warped = np.array([mean, mean - std, mean + std]) / self.scale
+        middle, low, high = self.scale * np.sinh(warped.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))
+        return middle, (high - low) / 2
+
+
+@dataclass(frozen=True)
+class SignedLogs(Warp):
+    """For a constraint, whose size matters less the farther it is from 0, on either side.
+
+    Args:
+        scales: As shares of the values' median size.
+    """
+
+    scales: Sequence[float] = (3.0, 0.5, 0.1, 0.02)
+    plain_lead: float = 3.0
+
+    def candidates(self, values: Array) -> Sequence[Warp]:
+        size = float(np.median(abs(values))) if len(values) >= FEWEST_VALUES else 0.0
+        return [Warp(), *(SignedLog(scale * size) if size else Warp() for scale in self.scales)]
+
+
 def log_likelihoods(warps: Sequence[Warp], rows: Rows, root: Array, noise: float) -> Array:
     """How well a GP explains the rows under each warp, at its best mean and scale.
 

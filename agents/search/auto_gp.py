@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from banditarium.agents.gp.acquisition import Acquisition, CappedBound, LogExpectedImprovement
+from banditarium.agents.gp.acquisition import Acquisition, CappedBound
 from banditarium.agents.gp.ascent import Ascent
 from banditarium.agents.gp.failures import FEWEST_ORDINARY, Sifted
 from banditarium.agents.gp.posterior import Posterior
@@ -48,6 +48,8 @@ class AutoGP(GPEI):
     Where cheap fidelities save cost or time, a `Scout` searches at one of them first. The global GP
     then models the target as a multiple of what the scout found, plus a smooth bias.
 
+    Under constraints both weigh a point by its chance of being feasible, as `GPEI` does.
+
     With a given kernel, a task's prior, or no axis of many ordered values, there is no local GP.
     """
 
@@ -68,7 +70,7 @@ class AutoGP(GPEI):
         self._ascent = None
         if bounds and self._fine_axes and self.kernel is None and task.prior is None:
             self._ascent = Ascent(
-                bounds, self._fine_axes, self.rng, checks_noise=self.noise is None
+                bounds, self._fine_axes, self.rng, self.limits, checks_noise=self.noise is None
             )
 
     @one_thread
@@ -100,15 +102,15 @@ class AutoGP(GPEI):
 
     @property
     def acquisition_name(self) -> str:  # type: ignore[override]
-        return "score" if self._is_drowned else GPEI.acquisition_name
+        return "score" if self._plays_flanks else GPEI.acquisition_name
 
     def acquisition(self, posterior: Posterior, pending: Array) -> Acquisition:
-        if self._is_drowned:
+        if self._plays_flanks:
             if (self.rng.random() if self._left is None else self._left) <= FINAL_SHARE:
                 return posterior.sample(self.rng)
             return CappedBound(posterior.hallucinate(pending), FLANK_WIDTH)
         boldness = BOLDNESS if self._can_cover or not self._fine_axes else 1.0
-        improvement = LogExpectedImprovement.over_best(posterior, pending, boldness)
+        improvement = self.limits.improvement(posterior, pending, boldness)
         return self._unless_tried(improvement, pending)
 
     @one_thread
@@ -119,7 +121,7 @@ class AutoGP(GPEI):
             return self._scout.recommend()
         if self._ascent is None or self._is_drowned or not data.successes:
             return super().recommend()
-        return self.task.action(data.rows.points[data.rows.values[: data.successes].argmax()])
+        return self.best_feasible(*(column[: data.successes] for column in data.rows[:2]))
 
     def _scouting_step(self, running: Queries) -> Query | None:
         """The scout's query. If it has none, what it has learned goes into the global GP."""
@@ -135,7 +137,9 @@ class AutoGP(GPEI):
         return None
 
     def _local_step(self, ascent: Ascent, data: Sifted, pending: Array) -> Point | None:
-        points, values = data.rows.points[: data.successes], data.rows.values[: data.successes]
+        if not len(rows := self.limits.feasible_rows(data)):
+            return None
+        points, values = data.rows.points[rows], data.rows.values[rows]
         best, dim = values.argmax(), self.task.dim
         ascent.move_to(points[best], float(values[best]))
         offsets = points - points[best]
@@ -149,7 +153,13 @@ class AutoGP(GPEI):
         else:
             chance = CLIMBING if ascent.promise > WORTHWHILE * lead else POLISHING
         chance *= (1 + len(self._fine_axes) / dim) / 2  # Only global steps change the other axes.
-        return ascent.step(data, pending, is_final) if self.rng.random() < chance else None
+        if self.rng.random() >= chance:
+            return None
+        return ascent.step(data, int(rows[best]), pending, is_final)
+
+    @property
+    def _plays_flanks(self) -> bool:
+        return self._is_drowned and not self.limits.models  # A constrained top has no flanks.
 
     @property
     def _is_drowned(self) -> bool:

@@ -17,7 +17,7 @@ from banditarium.agents.gp.maximiser import BestArm, Climber, Maximiser
 from banditarium.agents.gp.model import GaussianProcess
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.repeats import every_point, value_counts
-from banditarium.agents.gp.warp import LogTails, Warp
+from banditarium.agents.gp.warp import SignedLogs, Warp
 from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
 from banditarium.kernels import Kernel
@@ -26,7 +26,6 @@ from banditarium.spaces import clipped
 from banditarium.tasks import Evaluation, Queries, Query
 
 DESIGN_SIZE = 10  # Enough for a first fit, and what Optuna starts with.
-CONSTRAINT_PLAIN_LEAD = 3.0
 MOST_LISTED = 500  # Scoring so many points costs no more than a climb, and misses none.
 
 
@@ -93,8 +92,9 @@ class GPAgent(SearchAgent):
                 part.prior.kernel, noise=part.prior.noise, max_points=self.max_points
             )
         kernel = default_kernel(task.dim, task.bounds.categories if task.bounds else None)
-        warp = LogTails(plain_lead=CONSTRAINT_PLAIN_LEAD)
-        return GaussianProcess(kernel, learn_kernel=True, warp=warp, max_points=self.max_points)
+        return GaussianProcess(
+            kernel, learn_kernel=True, warp=SignedLogs(), max_points=self.max_points
+        )
 
     def make_maximiser(self) -> Maximiser:
         if (bounds := self.task.bounds) is not None:

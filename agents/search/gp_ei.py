@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from banditarium.agents.gp.acquisition import Acquisition, LogExpectedImprovement
+from banditarium.agents.gp.acquisition import Acquisition
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.repeats import Untried, emptiest, is_among, value_counts
 from banditarium.agents.search.gp_agent import GPAgent
@@ -26,9 +26,13 @@ class GPEI(GPAgent):
 
     `best` is the highest posterior mean at an evaluated point, since the values are noisy. A point
     is played again only where noise is expected.
+
+    Under constraints it adds the log chance of being feasible, and `best` is among feasible points
+    (Gardner et al., 2014). While there is none, it maximises that chance alone.
     """
 
     acquisition_name = "log expected improvement"
+    models_constraints = True
 
     def setup(self) -> None:
         super().setup()
@@ -46,7 +50,7 @@ class GPEI(GPAgent):
         return Query(emptiest(bounds, data, running, self.rng))
 
     def acquisition(self, posterior: Posterior, pending: Array) -> Acquisition:
-        improvement = LogExpectedImprovement.over_best(posterior, pending)
+        improvement = self.limits.improvement(posterior, pending)
         return self._unless_tried(improvement, pending)
 
     def _next_of(self, design: list[Point]) -> Point:
