@@ -5,12 +5,16 @@ from banditarium.agents.arms.epsilon_greedy import EpsilonGreedy
 from banditarium.agents.arms.exp3 import Exp3, Exp3P
 from banditarium.agents.arms.explore_then_commit import ExploreThenCommit
 from banditarium.agents.arms.gittins_index import GittinsIndex
+from banditarium.agents.arms.glr_ucb import GLRUCB
 from banditarium.agents.arms.gradient_bandit import GradientBandit
 from banditarium.agents.arms.kl_ucb import KLUCB
 from banditarium.agents.arms.linear import LinTS, LinUCB
+from banditarium.agents.arms.moss import MOSS
 from banditarium.agents.arms.sliding_window_ucb import SlidingWindowUCB
+from banditarium.agents.arms.stopping import StoppingAgent, UniformSampling
 from banditarium.agents.arms.successive_halving import SuccessiveHalving
 from banditarium.agents.arms.thompson_sampling import ThompsonSampling
+from banditarium.agents.arms.top_two_thompson import TopTwoThompson
 from banditarium.agents.arms.ucb import UCB
 from banditarium.agents.games.gp_mw import GPMW
 from banditarium.agents.games.hedge import Hedge
@@ -30,6 +34,7 @@ from banditarium.search_agent import SearchAgent
 __all__ = [
     "ASHA",
     "BOCA",
+    "GLRUCB",
     "GPBUCB",
     "GPEI",
     "GPMW",
@@ -37,6 +42,7 @@ __all__ = [
     "GPUCB",
     "KLUCB",
     "MFGPUCB",
+    "MOSS",
     "UCB",
     "ArmAgent",
     "AsyTS",
@@ -56,7 +62,10 @@ __all__ = [
     "SafeOpt",
     "SearchAgent",
     "SlidingWindowUCB",
+    "StoppingAgent",
     "SuccessiveHalving",
     "SynTS",
     "ThompsonSampling",
+    "TopTwoThompson",
+    "UniformSampling",
 ]

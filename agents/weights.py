@@ -1,10 +1,12 @@
-"""Exponential weights: from log-weights to a drawn arm, and rewards scaled to [0, 1]."""
+"""Exponential weights: from log-weights to a drawn arm. And the scale of the rewards."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from banditarium.arrays import Array
+from banditarium.tasks import Task
 
 # Longer sums are cheaper with np.cumsum; shorter ones, row by row over a batch.
 FEW_ARMS = 64
@@ -50,10 +52,26 @@ class UnitScale:
         if not self._is_known:
             self.low, self.high = np.minimum(self.low, lowest), np.maximum(self.high, highest)
 
+    @property
+    def span(self) -> Any:
+        """1 while all rewards are equal."""
+        span = self.high - self.low
+        return span + (span == 0)
+
     def __call__(self, rewards: Any) -> Any:
         """Noise can carry a reward past the range, so the result is clipped."""
-        span = self.high - self.low
-        shares = (rewards - self.low) / (span + (span == 0))
+        shares = (rewards - self.low) / self.span
         if isinstance(shares, float):
             return min(max(shares, 0.0), 1.0)
         return np.minimum(np.maximum(shares, 0.0), 1.0)
+
+
+def gaussian_noise(task: Task) -> float | None:
+    """The standard deviation with which an arm's rewards can pass for Gaussian, if they can.
+
+    Where the value under the noise moves within a range, as in a game, that adds to the spread.
+    """
+    if task.reward_range is None:
+        return task.noise
+    low, high = task.reward_range
+    return math.hypot(task.noise, (high - low) / 2) if task.noise else None

@@ -71,8 +71,12 @@ class ArmAgent(Agent):
         if self.t < self.task.n_arms:
             scores = np.where(self._pulls == 0, np.inf, scores)
         elif self._is_delayed and not self.counts.all():  # Pulled, but nothing is known yet.
-            scores = np.where(self.counts == 0, -self._pulls, -np.inf)
+            return self.untried()
         return ties.argmax(scores, self.rng)
+
+    def untried(self) -> Action:
+        """Of the arms without a reward, one that has been pulled least."""
+        return ties.argmax(np.where(self.counts == 0, -self._pulls, -np.inf), self.rng)
 
     def best_tried(self) -> Action:
         """The arm with the highest mean reward."""

@@ -13,21 +13,23 @@ class Exp3(SoftmaxAgent):
     """Exponential weights on importance-weighted rewards, scaled to [0, 1] (Auer et al., 2002).
 
     p(a) = (1 - gamma) * w(a) / sum w + gamma / K
-    w(A) <- w(A) * exp(gamma / K * reward / p(A))
+    w(A) <- w(A) * exp(rate * reward / p(A))
 
     Args:
         gamma: The share of uniform play. By default sqrt(K ln K / ((e - 1) T)), at most 1.
+        rate: The learning rate. By default gamma / K, the highest that the paper's bound allows.
     """
 
     batched = True
 
-    def __init__(self, gamma: float | None = None) -> None:
+    def __init__(self, gamma: float | None = None, *, rate: float | None = None) -> None:
         self.gamma = None if gamma is None else checks.positive("gamma", gamma, 1)
+        self.rate = None if rate is None else checks.positive("rate", rate, 1e6)
 
     def rates(self, k: int, horizon: int) -> tuple[float, float, float]:
         """The share of uniform play, the learning rate, and a bonus on every arm's reward."""
         gamma = self.gamma or min(1, math.sqrt(k * math.log(k) / ((math.e - 1) * horizon)))
-        return gamma, gamma / k, 0.0
+        return gamma, self.rate or gamma / k, 0.0
 
     def setup(self) -> None:
         super().setup()
@@ -59,11 +61,13 @@ class Exp3P(Exp3):
 
     batched = True
 
-    def __init__(self, gamma: float | None = None, *, delta: float = 0.01) -> None:
-        super().__init__(gamma)
+    def __init__(
+        self, gamma: float | None = None, *, rate: float | None = None, delta: float = 0.01
+    ) -> None:
+        super().__init__(gamma, rate=rate)
         self.delta = checks.positive("delta", delta, 1)
 
     def rates(self, k: int, horizon: int) -> tuple[float, float, float]:
         gamma = self.gamma or min(1, 1.05 * math.sqrt(k * math.log(k) / horizon))
-        eta = 0.95 * math.sqrt(math.log(k) / (k * horizon))
+        eta = self.rate or 0.95 * math.sqrt(math.log(k) / (k * horizon))
         return gamma, eta, math.sqrt(math.log(k / self.delta) / (k * horizon))

@@ -26,8 +26,8 @@ from banditarium.agents import (
     ties,
     weights,
 )
+from banditarium.agents.arms.divergences import bernoulli_bound, poisson_bound
 from banditarium.agents.arms.gittins_index import bonus_table
-from banditarium.agents.arms.kl_ucb import bernoulli_bound, poisson_bound
 from banditarium.errors import SettingError
 from banditarium.experiments.running.papers import reproduce
 
