@@ -1,6 +1,8 @@
 """The built-in agents."""
 
 from banditarium.agents.arms.arm_agent import ArmAgent
+from banditarium.agents.arms.double_thompson import DoubleThompson
+from banditarium.agents.arms.duel_agent import DuelAgent
 from banditarium.agents.arms.epsilon_greedy import EpsilonGreedy
 from banditarium.agents.arms.exp3 import Exp3, Exp3P
 from banditarium.agents.arms.explore_then_commit import ExploreThenCommit
@@ -10,6 +12,7 @@ from banditarium.agents.arms.gradient_bandit import GradientBandit
 from banditarium.agents.arms.kl_ucb import KLUCB
 from banditarium.agents.arms.linear import LinTS, LinUCB
 from banditarium.agents.arms.moss import MOSS
+from banditarium.agents.arms.rucb import RUCB
 from banditarium.agents.arms.sliding_window_ucb import SlidingWindowUCB
 from banditarium.agents.arms.stopping import StoppingAgent, UniformSampling
 from banditarium.agents.arms.successive_halving import SuccessiveHalving
@@ -43,10 +46,13 @@ __all__ = [
     "KLUCB",
     "MFGPUCB",
     "MOSS",
+    "RUCB",
     "UCB",
     "ArmAgent",
     "AsyTS",
     "AutoGP",
+    "DoubleThompson",
+    "DuelAgent",
     "EpsilonGreedy",
     "Exp3",
     "Exp3P",

@@ -33,7 +33,8 @@ class RandomAgent(SearchAgent):
 
     def act(self, obs: Observation) -> Action:
         if self.task.n_arms:  # Arms need not have points, and may come in a batch of runs.
-            return self.rng.integers(self.task.n_arms, size=self.task.runs or None)
+            size = (*self.task.runs, 2) if self.task.duels else self.task.runs
+            return self.rng.integers(self.task.n_arms, size=size or None)
         return self.task.action(self.suggest(()).point)
 
     def update(self, action: Action, reward: float, next_obs: Observation) -> None:

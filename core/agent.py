@@ -62,6 +62,10 @@ class Agent(ABC):
         """The action now believed best, or None from an agent that keeps no such belief."""
         return None
 
+    def pulls_to_stop(self) -> Any:
+        """The round in which it became sure of `recommend()`, or inf. None without such a rule."""
+        return None
+
     def __repr__(self) -> str:
         """The class name, with the constructor's keywords that differ from their defaults."""
         defaults: dict[str, object] = {}

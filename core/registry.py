@@ -8,6 +8,7 @@ ENVIRONMENTS = {
     "SmoothKArmedBandit-v0": "smooth:SmoothKArmedBandit",
     "ContextualBandit-v0": "contextual:ContextualBandit",
     "LinearBandit-v0": "linear:LinearBandit",
+    "DuelingBandit-v0": "dueling:DuelingBandit",
     "ContinuousBandit-v0": "continuous:ContinuousBandit",
     "MultiFidelityBandit-v0": "multi_fidelity:MultiFidelityBandit",
     "SupernovaBandit-v0": "supernova:SupernovaBandit",
@@ -22,6 +23,7 @@ VECTOR_ENVIRONMENTS = {
     "SmoothKArmedBandit-v0": "k_armed_vector:smooth",
     "ContextualBandit-v0": "k_armed_vector:contextual",
     "LinearBandit-v0": "k_armed_vector:linear",
+    "DuelingBandit-v0": "k_armed_vector:dueling",
 }
 
 

@@ -36,6 +36,16 @@ def checked_arm(action: Action, n_arms: int) -> int:
     return arm
 
 
+def checked_pair(action: Action, n_arms: int) -> tuple[int, int]:
+    """Two arms' indices, from a list, a tuple or an array of integers."""
+    try:
+        first, second = action if isinstance(action, list | tuple) else action.tolist()
+        return checked_arm(first, n_arms), checked_arm(second, n_arms)
+    except (ActionError, AttributeError, TypeError, ValueError):
+        space = f"MultiDiscrete([{n_arms}, {n_arms}])"
+        raise ActionError(f"action {reprlib.repr(action)} is not in {space}") from None
+
+
 def checked_point(action: Action, size: int) -> Array:
     """The action as a fresh float64 vector."""
     try:

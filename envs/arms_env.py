@@ -1,7 +1,7 @@
 """The base of the families on arms, which a native vector environment can play in batches."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +22,7 @@ class ArmsEnv(BanditEnv):
 
     scene = "arms:ArmsScene"
     unshuffled: Arms | None = None
-    _checked = staticmethod(checked_arm)
+    _checked: Callable[[Action, int], Action] = staticmethod(checked_arm)
 
     @abstractmethod
     def testbed(

@@ -15,6 +15,7 @@ from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.arms_env import ArmsEnv
 from banditarium.envs.base import NOT_RUNNING, instance_stream
 from banditarium.envs.contextual import ContextualBandit
+from banditarium.envs.dueling import DuelingBandit
 from banditarium.envs.k_armed import AdBandit, KArmedBandit
 from banditarium.envs.linear import LinearBandit
 from banditarium.envs.smooth import SmoothKArmedBandit
@@ -109,7 +110,7 @@ class KArmedVectorEnv(VectorEnv[Observation, Action, Any]):
 
     def _checked(self, actions: Action) -> Action:
         arms = np.asarray(actions)
-        if arms.shape == (self.num_envs,) and arms.dtype.kind in "iu":
+        if arms.shape == self.action_space.shape and arms.dtype.kind in "iu":
             arms = arms.astype(np.int64, copy=False)
             if arms.view(np.uint64).max() < self.task.n_arms:  # Negative ones wrap round.
                 return arms
@@ -122,3 +123,4 @@ ads = partial(KArmedVectorEnv, AdBandit)
 smooth = partial(KArmedVectorEnv, SmoothKArmedBandit)
 contextual = partial(KArmedVectorEnv, ContextualBandit)
 linear = partial(KArmedVectorEnv, LinearBandit)
+dueling = partial(KArmedVectorEnv, DuelingBandit)

@@ -50,7 +50,7 @@ def tally_space(n_arms: int) -> Box:
 
 
 def _has_plain_arms(task: Task) -> bool:
-    return task.arms is not None and not (task.feedback.context_dim or task.delayed)
+    return task.arms is not None and not (task.feedback.context_dim or task.delayed or task.duels)
 
 
 class TallyEncoding(Encoding):
@@ -70,7 +70,7 @@ class ArmStatistics(BanditWrapper):
         super().__init__(env)
         task = self.inner_task
         if not _has_plain_arms(task):
-            raise self._refusal("arms without contexts or delays (History takes any task)")
+            raise self._refusal("single arms without contexts or delays (History takes any task)")
         self._check_size(2 * task.n_arms + 1)
         self._replace(TallyEncoding(env.action_space, tally_space(task.n_arms)))
 
@@ -96,7 +96,9 @@ class VectorArmStatistics(VectorWrapper):
         super().__init__(env)
         self._task: Task = env.task
         if not _has_plain_arms(self._task):
-            raise checks.refusal("env", self._task.description, "one with arms without contexts")
+            raise checks.refusal(
+                "env", self._task.description, "one with single arms without contexts"
+            )
         self.single_observation_space = tally_space(self._task.n_arms)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
 

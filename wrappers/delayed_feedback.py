@@ -70,7 +70,7 @@ class DelayedFeedback(BanditWrapper):
         self.delay = checks.integer("delay", delay, low=0)
         self.batch = checks.integer("batch", batch)
         task, slots = self.inner_task, self.delay + self.batch
-        dim = max(task.dim, 1)  # The point of an arm without features is its index.
+        dim = max(task.dim, 1 + task.duels)  # The point of an arm without features is its index.
         self._shape = slots, dim + task.fidelity_dim
         self._check_size(slots * (self._shape[1] + 5 + task.n_constraints))
         self._kept = self._fields_without_feedback()
@@ -105,7 +105,7 @@ class DelayedFeedback(BanditWrapper):
         (result,) = self._inner.evaluations(action, float(reward), obs)
         point, value, fidelity, failed, constraints = result
         due = (self._round // self.batch + 1) * self.batch + self.delay
-        arm = int(action) if self._has_arms else 0
+        arm = self._inner.arms_pulled(action, obs)[0] if self._has_arms else 0
         self._round += 1
         self._table[:-1] = self._table[1:]
         self._table[-1] = due, reward, value, failed, arm, *point, *fidelity, *constraints

@@ -29,13 +29,14 @@ class History(BanditWrapper):
     observation, flattened. Then, where there is a horizon, the share of it left.
 
     A row is 1, the query, its value, whether it failed, and any constraints. The query is a point
-    and its fidelity, or a one-hot arm and, in a contextual bandit, the context.
+    and its fidelity, a duel's two one-hot arms, or a one-hot arm and any point that its round
+    showed.
     """
 
     def __init__(self, env: Env, n: int = 10) -> None:
         super().__init__(env, n=n)
         task = self.inner_task
-        self._n_arms = task.n_arms
+        self._n_arms = task.n_arms * (1 + task.duels)
         self._dim = task.feedback.context_dim if task.arms else task.dim
         self._shape = (
             checks.integer("n", n),
@@ -66,6 +67,9 @@ class History(BanditWrapper):
         rows[:, 0] = 1
         if self._n_arms:
             rows[:, 1:][range(len(rows)), self._inner.arms_pulled(action, obs)] = 1
+        if self._inner.duels:
+            seconds = [self._inner.n_arms + int(result.point[1]) for result in results]
+            rows[:, 1:][range(len(rows)), seconds] = 1
         for row, (point, value, fidelity, failed, constraints) in zip(rows, results, strict=True):
             row[1 + self._n_arms :] = *point[: self._dim], *fidelity, value, failed, *constraints
         return rows

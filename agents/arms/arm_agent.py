@@ -27,12 +27,13 @@ class ArmAgent(Agent):
         means: Mean reward of each arm; 0 before its first.
     """
 
-    needs = "arms and, for delayed rewards, learn() in place of an update() of its own"
+    needs = "single arms and, for delayed rewards, learn() in place of an update() of its own"
 
     @classmethod
     def plays(cls, task: Task) -> bool:
         # An `update` of its own would credit a delayed reward to the latest pull.
-        return task.arms is not None and (not task.delayed or cls.update is ArmAgent.update)
+        has_arms = task.arms is not None and not task.duels
+        return has_arms and (not task.delayed or cls.update is ArmAgent.update)
 
     def setup(self) -> None:
         self.t = self.received = 0

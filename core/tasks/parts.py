@@ -23,11 +23,13 @@ class Arms(ReadOnlyArrays):
     Attributes:
         features: The point of each arm, (count, dim).
         natural_features: The user's own, of which `features` is a rescaled copy.
+        paired: Whether an action is two arms, which duel.
     """
 
     count: int
     features: Array | None = None
     natural_features: Array | None = None
+    paired: bool = False
 
     def nearest(self, point: ArrayLike) -> int:
         if self.features is None:

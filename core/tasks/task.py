@@ -60,6 +60,7 @@ class Task:
     action_space: Space[Any] = field(init=False, repr=False)
     observation_space: Space[Any] = field(init=False, repr=False)
     n_arms: int = field(init=False, repr=False)
+    duels: bool = field(init=False, repr=False)
     features: Array | None = field(init=False, repr=False)
     dim: int = field(init=False, repr=False)
     fidelity_dim: int = field(init=False, repr=False)
@@ -84,6 +85,7 @@ class Task:
             "action_space": self.encoding.action_space,
             "observation_space": self.encoding.observation_space,
             "n_arms": arms.count if arms else 0,
+            "duels": bool(arms and arms.paired),
             "features": features,
             "dim": feedback.context_dim or dim,
             "fidelity_dim": len(fidelity.ranges) if fidelity else 0,
@@ -107,13 +109,15 @@ class Task:
         facts = [f"{self.reward_family or 'other'} rewards"] if self.arms else []
         facts += ["no arm features"] * (self.arms is not None and not self.dim)
         facts += ["delayed results"] * (self.delayed and self.workers == 1)
+        if self.duels:
+            facts = ["pairs of arms as actions"]
         details = f" with {' and '.join(facts)}" if facts else ""
         return f"a {self.family} task{details}{self.encoding.remark}"
 
     @property
     def cells(self) -> int:
         """About how many numbers a round on arms takes, by which a batch of runs is sized."""
-        return self.n_arms * (1 + self.feedback.context_dim)
+        return self.n_arms * (self.n_arms if self.duels else 1 + self.feedback.context_dim)
 
     def action(self, point: ArrayLike, fidelity: ArrayLike | None = None) -> Action:
         """The valid action nearest to a point, at the target fidelity unless one is given."""
@@ -128,7 +132,7 @@ class Task:
         return self.encoding.evaluations(self, action, reward, next_obs)
 
     def arms_pulled(self, action: Action, next_obs: Observation) -> list[int]:
-        """The arm of each of those results."""
+        """The arm of each of those results; of a duel, the first."""
         return self.encoding.arms_pulled(action, next_obs)
 
     def running(self, obs: Observation) -> Queries:

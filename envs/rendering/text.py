@@ -29,11 +29,10 @@ def as_text(task: Task, trace: Trace) -> str:
     if task.n_arms:
         most = max(trace.pulls.values(), default=1)
         for arm, pulls in sorted(trace.pulls.most_common(MOST_ROWS)):
-            mark = " <" if arm == last.action else ""
+            mark = " <" if arm in trace.last_arms else ""
             mean = trace.earned[arm] / pulls
-            lines.append(
-                f"arm {arm:<4}{_bar(pulls / most)} {pulls:>6,} pulls, mean {mean:.3g}{mark}"
-            )
+            outcome = f"duels, won {mean:.0%}" if task.duels else f"pulls, mean {mean:.3g}"
+            lines.append(f"arm {arm:<4}{_bar(pulls / most)} {pulls:>6,} {outcome}{mark}")
     elif task.shows("busy"):
         busy = "".join("#" if is_busy else "." for is_busy in last.obs["busy"][: 4 * BAR_WIDTH])
         lines.append(f"workers {busy}")

@@ -32,11 +32,16 @@ class Trace:
         self._has_arms = has_arms
 
     def add(self, action: Action, obs: Observation, reward: float, info: Info) -> None:
-        action = int(action) if self._has_arms else np.array(action, np.float64, ndmin=1)
+        action = np.array(action).tolist() if self._has_arms else np.array(action, float, ndmin=1)
         self.records.append(Record(self.last.number + 1, action, obs, reward, info))
-        if self._has_arms:
-            self.pulls[action] += 1
-            self.earned[action] = self.earned.get(action, 0.0) + reward
+        for arm, earned in zip(self.last_arms, (reward, 1 - reward), strict=False):
+            self.pulls[arm] += 1
+            self.earned[arm] = self.earned.get(arm, 0.0) + earned
+
+    @property
+    def last_arms(self) -> list[int]:
+        """The last step's arm, or the two of a duel, in which the second earns the rest of 1."""
+        return np.ravel(self.last.action).tolist() if self._has_arms and self.last.number else []
 
     @property
     def last(self) -> Record:

@@ -64,6 +64,8 @@ class FinishedRuns:
     def is_less_better(self, env: str, metric: str) -> bool:
         if metric in ("best_value", "true_value"):  # They have the function's own sign.
             return self.manifest.envs[env].minimize
+        if metric in ("pulls_to_stop", "wrong"):
+            return True
         return metric.endswith(("regret", "equilibrium_gap", "seconds", "failures", "violations"))
 
     def before_first_step(self, env: str, metric: str) -> float:

@@ -64,10 +64,23 @@ def readable(results: FinishedRuns, env: str) -> pd.DataFrame:
             f"mean {row['metric'].replace('_', ' ')}": _interval(row, "mean"),
             "median": _interval(row, "median"),
             "difference from best": "" if row is rows[0] else _interval(row, "difference"),
+            **_stopping(results, env, row["agent"]),
             "CPU s/run": f"{row['cpu_seconds']:.2g}",
         }
         for row in rows
     )
+
+
+def _stopping(results: FinishedRuns, env: str, agent: str) -> dict[str, str]:
+    """Two more columns, where any agent has a stopping rule."""
+    if "pulls_to_stop" not in (metrics := results.metrics(env)):
+        return {}
+    pulls = results.finals(env, agent, "pulls_to_stop")[1]
+    mean = _interval(_estimate("mean", np.mean, pulls), "mean")
+    if unsure := np.isinf(pulls).sum():
+        mean = f"{mean} ({unsure} never stopped)".lstrip()
+    share = results.finals(env, agent, "wrong")[1].mean() if "wrong" in metrics else np.nan
+    return {"pulls to stop": mean, "wrong": "" if np.isnan(share) else f"{share:.2%}"}
 
 
 def scores(results: FinishedRuns, envs: list[str], baseline: str | None) -> pd.DataFrame:

@@ -140,6 +140,7 @@ class _Episode:
             self._recommendation = self._agents_turn(self._agent.recommend, last)
             if self._recommendation is not None and not hides_actions(task):
                 self._agents_turn(self._judge, last)
+            self._agents_turn(self._judge_stopping, last)
 
     def salvage(self) -> None:
         if self._scoreboard is not None and isinstance(core := self._env.unwrapped, BanditEnv):
@@ -206,6 +207,12 @@ class _Episode:
         owner = env.get_wrapper_attr if isinstance(env, gym.Env) else env.__getattribute__
         if (regret := owner("recommendation_regret")(action)) is not None:
             self._totals["recommendation_regret"] = regret
+
+    def _judge_stopping(self) -> None:
+        if (pulls := self._agent.pulls_to_stop()) is not None:
+            self._totals["pulls_to_stop"] = pulls
+            if (regret := self._totals.get("recommendation_regret")) is not None:
+                self._totals["wrong"] = np.isfinite(pulls) & (regret > 0)
 
     def _agents_turn(self, work: Callable[[], Any], step: int) -> Any:
         try:

@@ -186,7 +186,8 @@ def _change(pairing: Pairing, old: Curves, new: Curves) -> str:
     """The first difference between two plays of the same runs, or an empty text."""
     if not np.array_equal(old.steps, new.steps):
         return f"{new.steps[-1]} steps in place of {old.steps[-1]}"
-    ignored = {"cpu_seconds", "recommendation_regret"} if _is_echo(pairing) else {"cpu_seconds"}
+    agents_own = {"recommendation_regret", "pulls_to_stop", "wrong"}
+    ignored = {"cpu_seconds", *(agents_own if _is_echo(pairing) else ())}
     before, after = old.metrics | old.totals, new.metrics | new.totals
     if pairing.last_step is not None and pairing.last_step < old.steps[-1]:
         rows = old.steps <= pairing.last_step

@@ -24,7 +24,8 @@ class Run:
     """One episode or, as an exception's `run`, the part of it that was played.
 
     Attributes:
-        info: The last step's, with `recommendation_regret` where the truth is free to compute.
+        info: The last step's, with `recommendation_regret` where the truth is free to compute. An
+            agent with a stopping rule adds `pulls_to_stop`, and `wrong` if it stopped in error.
         recommendation: The action that the agent's `recommend()` gave at the end.
         best: The same as an arm, or as the function would get it. Without a recommendation, or if
             it was seen to be infeasible, the feasible point with the best observed value. None if

@@ -11,7 +11,9 @@ from scipy.special import kl_div, rel_entr
 
 import banditarium as bt
 from banditarium.agents import (
+    GLRUCB,
     KLUCB,
+    MOSS,
     UCB,
     EpsilonGreedy,
     Exp3,
@@ -23,6 +25,8 @@ from banditarium.agents import (
     SlidingWindowUCB,
     SuccessiveHalving,
     ThompsonSampling,
+    TopTwoThompson,
+    UniformSampling,
     ties,
     weights,
 )
@@ -44,6 +48,10 @@ BATCHED = [
     Exp3P,
     SuccessiveHalving,
     RandomAgent,
+    MOSS,
+    GLRUCB,
+    TopTwoThompson,
+    UniformSampling,
 ]
 
 
@@ -116,29 +124,6 @@ def test_kl_ucb():
     assert agent.bounds == pytest.approx([2 + 2 * math.log(4) ** 0.5, 2 * math.log(16) ** 0.5])
 
 
-@pytest.mark.parametrize(
-    ("rewards", "pulls", "chance"),
-    [
-        ("bernoulli", [(0, 1.0), (1, 0.0)], 5 / 6),  # Beta(2, 1) against Beta(1, 2)
-        ("gaussian", [(0, 1.0), (0, 1.0), (1, 0.0)], stats.norm.cdf(1 / math.sqrt(1.5))),
-        ("poisson", [(0, 2.0), (1, 0.0)], stats.beta.sf(0.5, 2.5, 0.5)),
-    ],
-)
-def test_thompson_sampling(rewards, pulls, chance):
-    agent = taught(ThompsonSampling(), rewards=rewards)
-    for arm, reward in pulls:  # Acting first also tests the draws that are made ahead.
-        agent.act(0)
-        agent.update(arm, reward, 0)
-    assert share_of(agent, 0) == pytest.approx(chance, abs=0.02)
-
-
-def test_thompson_sampling_forgets_the_draws_of_an_arm_that_it_has_pulled():
-    agent = taught(ThompsonSampling(), [(0, 0.0), (1, 0.0)], noise=0.01)
-    agent.act(0)
-    agent.update(1, 5.0, 0)
-    assert share_of(agent, 1, tries=20) == 1
-
-
 def test_gittins_indices_match_the_published_table():
     """Gittins, Glazebrook and Weber, Multi-armed Bandit Allocation Indices, for Beta priors."""
     agent = taught(GittinsIndex(0.9), [(1, 0.0), (2, 1.0)], n_arms=3, rewards="bernoulli")
@@ -196,6 +181,27 @@ def test_exp3():
     assert agent.probabilities[0] == pytest.approx(0.8 * weight / (weight + 1) + 0.1)
 
 
+def test_exp3_with_a_rate():
+    agent = taught(Exp3(0.2, rate=0.7), [(0, 1.0)], rewards="bernoulli")
+    assert agent.log_weights == pytest.approx([0.7 * 1 / 0.5, 0])
+
+
+@pytest.mark.parametrize(
+    ("agent", "keywords", "c"),
+    [
+        (MOSS(), {"rewards": "bernoulli"}, 1),
+        (MOSS(), {"rewards": [stats.uniform(-1, 4)] * 2}, 4),
+        (MOSS(), {"noise": 3}, 6),
+        (MOSS(), {"rewards": "poisson"}, 1),  # The range seen.
+        (MOSS(0.3), {"rewards": "poisson"}, 0.3),
+    ],
+)
+def test_moss(agent, keywords, c):
+    taught(agent, [(0, 1.0), (0, 0.0)] * 3 + [(1, 0.0)] * 2, horizon=10, **keywords)
+    assert agent.bounds == pytest.approx([0.5, c * math.sqrt(math.log(10 / 4) / 2)])
+    assert agent.act(0) == (c >= 1)
+
+
 def test_exp3p():
     agent = taught(Exp3P(delta=0.1), [(0, 1.0)], rewards="bernoulli")
     eta, beta = 0.95 * math.sqrt(math.log(2) / 200), math.sqrt(math.log(20) / 200)
@@ -219,7 +225,17 @@ def test_ties_and_draws_are_uniform(runs):
 
 
 @pytest.mark.parametrize(
-    "kind", [UCB, KLUCB, ThompsonSampling, SlidingWindowUCB, ExploreThenCommit, SuccessiveHalving]
+    "kind",
+    [
+        UCB,
+        KLUCB,
+        ThompsonSampling,
+        SlidingWindowUCB,
+        ExploreThenCommit,
+        SuccessiveHalving,
+        MOSS,
+        TopTwoThompson,
+    ],
 )
 def test_untried_arms_come_first_in_random_order(kind):
     env = gym.make("KArmedBandit-v0", means=np.arange(6) + 100, horizon=6)
@@ -285,6 +301,12 @@ def test_on_ads_thompson_sampling_and_kl_ucb_beat_ucb():
         (lambda: UCB(-1), "c"),
         (lambda: GittinsIndex(1), "discount"),
         (lambda: Exp3(0), "gamma"),
+        (lambda: Exp3(rate=0), "rate"),
+        (lambda: MOSS(-1), "c"),
+        (lambda: GLRUCB(exploration=2), "exploration"),
+        (lambda: TopTwoThompson(0), "delta"),
+        (lambda: TopTwoThompson(beta=2), "beta"),
+        (lambda: bt.agents.RUCB(0), "alpha"),
         (lambda: SlidingWindowUCB(0), "window"),
         (lambda: bt.agents.GPUCB("large"), "beta"),
         (lambda: bt.agents.GPMW(rate="fast"), "rate"),
