@@ -10,7 +10,7 @@ from banditarium.arrays import Array
 FEW_RUNS = 100
 
 
-def argmax(scores: Array, rng: np.random.Generator) -> Any:
+def argmax(scores: Any, rng: np.random.Generator) -> Any:
     """The best arm for scores of shape (arms,), or each run's best arm for (arms, runs)."""
     if scores.ndim == 1:
         best = int(scores.argmax())

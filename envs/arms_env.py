@@ -46,7 +46,8 @@ class ArmsEnv(BanditEnv):
         self._testbed = testbed = self.testbed([instance_rng], self._noise_rng, None)
         if (arms := self.unshuffled) is not None and testbed.columns is not None:
             tables = np.array([arms.features, arms.natural_features])[:, testbed.columns[:, 0]]
-            self.task = replace(self.task, arms=Arms(arms.count, *map(read_only, tables)))
+            features, natural = map(read_only, tables)
+            self.task = replace(self.task, arms=Arms(arms.count, features, natural))
         return testbed.first_observation(), testbed.first_info()
 
     def _step(self, action: Action) -> Step:

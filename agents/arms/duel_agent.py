@@ -55,9 +55,9 @@ class DuelAgent(Agent):
         self.t += 1
         if self.task.delayed:
             for result in self.task.evaluations(action, reward, next_obs):
-                self._count(*result.point.astype(np.intp), result.value)
+                self._count(result.point.astype(np.intp), result.value)
         else:
-            self._count(*np.transpose(action), reward)
+            self._count(action, reward)
 
     def column(self, table: Array, arm: Any) -> Array:
         """A copy of every arm's entry against one arm, (arms,) or (arms, runs)."""
@@ -70,7 +70,8 @@ class DuelAgent(Agent):
         best = (beaten + won / (self.t + 1)).argmax(axis=0)
         return np.array([best, best]).T
 
-    def _count(self, first: Any, second: Any, reward: Any) -> None:
+    def _count(self, duel: Action, reward: Any) -> None:
+        first, second = np.transpose(duel)
         runs, is_real = self._runs, first != second
         if not runs and not is_real:
             return

@@ -36,7 +36,8 @@ class KLUCB(ArmAgent):
         super().setup()
         self.bounds, self._divergence = self.table(0.0), divergence_for(self.task)
         self._began_at = np.zeros(self.task.runs)  # The round from which t counts.
-        self._level, self._refresh_at = TINY, 0.0
+        self._level: Any = TINY
+        self._refresh_at = 0.0
 
     def act(self, obs: Observation) -> Action:
         if self.t + 1 >= self._refresh_at:

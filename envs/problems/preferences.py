@@ -25,13 +25,13 @@ def checked_preferences(preferences: ArrayLike) -> Array:
             f"preferences[{i}, {j}] and preferences[{j}, {i}] must add up to 1, "
             f"got {table[i, j]:g} and {table[j, i]:g}"
         )
-    return 0.5 + (table - table.T) / 2  # So that rounding cannot let two arms beat each other.
+    return np.asarray(0.5 + (table - table.T) / 2)  # Or rounding could let both arms be ahead.
 
 
 def bradley_terry(rng: np.random.Generator, n_arms: int) -> Array:
     """With strengths from N(0, 1), i beats j with chance 1 / (1 + exp(s_j - s_i))."""
     strengths = rng.standard_normal(n_arms)
-    return 1 / (1 + np.exp(strengths - strengths[:, None]))
+    return np.asarray(1 / (1 + np.exp(strengths - strengths[:, None])))
 
 
 def arm_regrets(preferences: Array) -> Array:

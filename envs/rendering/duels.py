@@ -27,7 +27,7 @@ class DuelScene(Scene):
     def act(self, trace: Trace) -> None:
         if arms := list(trace.pulls):
             make_room(self.right, "y", [0, *trace.pulls.values()])
-            for heights, colour in [(trace.pulls, GREY), (trace.earned, BLUE)]:
-                tops = [heights[arm] for arm in arms]
+            duels, wins = [trace.pulls[arm] for arm in arms], [trace.earned[arm] for arm in arms]
+            for tops, colour in [(np.array(duels), GREY), (np.array(wins), BLUE)]:
                 self.right.vlines(arms, 0, tops, colors=colour, linewidth=self._width)
             self.left.plot(*trace.last.action[::-1], **LAST)

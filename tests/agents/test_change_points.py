@@ -73,7 +73,7 @@ def test_it_follows_changes_and_costs_little_without_them():
         results = bt.compare([env], [GLRUCB(), KLUCB()], runs=20, jobs=1)
         return [results.finals(*key, "cumulative_regret")[1].mean() for key in results.blocks]
 
-    ours, plain = regrets(np.repeat([[0.9, 0.1, 0.4], [0.5, 0.1, 0.9], [0.1, 0.9, 0.4]], 500, 0))
+    ours, plain = regrets(np.repeat([[0.5, 0.0, 0.1], [0.5, 0.0, 1.0]], [500, 1_000], 0))
     assert ours < plain / 1.5
     ours, plain = regrets([0.9, 0.1, 0.4])
     assert ours < plain + 0.075 * 1_500 * (0.8 + 0.5) / 3  # The price of forced exploration.

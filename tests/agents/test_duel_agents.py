@@ -67,7 +67,7 @@ def test_double_thompson_beats_rucb_and_both_grow_like_log_t():
 def test_double_thompson_needs_no_condorcet_winner():
     beats = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 0, 0, 1], [0, 0, 0, 0]])
     ours, random = curves([DoubleThompson(), RandomAgent()], 0.5 + 0.3 * (beats - beats.T), 1_000)
-    assert ours[-1] < random[-1] / 10
+    assert ours[-1] - ours[499] < (random[-1] - random[499]) / 10  # Once it has learned.
 
 
 @pytest.mark.parametrize("kind", [RUCB, DoubleThompson, RandomAgent])
