@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from banditarium.arrays import Array
-
 FEW_RUNS = 100
 
 

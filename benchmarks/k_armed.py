@@ -1,4 +1,4 @@
-"""K-armed agents beside bare NumPy loops and SMPyBandits, and over long runs.
+"""Agents on arms beside bare NumPy loops and SMPyBandits, and over long runs.
 
 SMPyBandits needs its own environment:
 
@@ -16,10 +16,14 @@ from pathlib import Path
 import timing  # isort: skip
 
 import bare
+import bare_arms
 import gymnasium as gym
+from scipy import stats
 
 import banditarium as bt
+from banditarium import agents
 from banditarium.agents import GPUCB, KLUCB, UCB, EpsilonGreedy, ThompsonSampling
+from banditarium.labels import brief
 
 RUNS, STEPS, PULLS = 2_000, 1_000, 10_000
 
@@ -28,16 +32,41 @@ def batch(agent):
     return bt.compare("KArmedBandit-v0", [agent], runs=RUNS, jobs=1)
 
 
-def against_bare_loops():
-    for agent, rule in [
-        (EpsilonGreedy(), bare.epsilon_greedy),
-        (UCB(2), bare.ucb),
-        (ThompsonSampling(), bare.thompson),
-    ]:
-        ours, floor = timing.side_by_side(
-            partial(batch, agent), partial(bare.many_runs, rule, RUNS, STEPS)
-        )
-        yield {"agent": repr(agent), "compare s": ours, "bare s": floor, "ratio": ours / floor}
+def bare_cases():
+    """An agent, an environment, a number of runs, and the loop that does the same."""
+
+    def k_armed(rule):
+        return "KArmedBandit-v0", RUNS, partial(bare.many_runs, rule)
+
+    def stateful(make):
+        return "KArmedBandit-v0", RUNS, lambda *size: bare.many_runs(make(), *size)
+
+    yield EpsilonGreedy(), *k_armed(bare.epsilon_greedy)
+    yield UCB(2), *k_armed(bare.ucb)
+    yield ThompsonSampling(), *k_armed(bare.thompson)
+    bounded = "KArmedBandit-v0", {"rewards": [stats.uniform(0, top) for top in range(1, 11)]}
+    yield ThompsonSampling(), bounded, 500, bare_arms.bounded_thompson
+    yield agents.MOSS(), *k_armed(bare_arms.moss)
+    yield agents.GLRUCB(), *stateful(partial(bare_arms.GLR, RUNS, STEPS))
+    for kind in (agents.UniformSampling, agents.TopTwoThompson):
+        yield kind(), *stateful(partial(bare_arms.Stopping, RUNS, kind is agents.TopTwoThompson))
+    for is_thompson, kind in enumerate([agents.LinUCB, agents.LinTS]):
+        yield kind(), "ContextualBandit-v0", 500, partial(bare_arms.contextual, is_thompson)
+        for changing, runs in [(False, 500), (True, 100)]:
+            env = "LinearBandit-v0", {"changing": changing}
+            yield kind(), env, runs, partial(bare_arms.linear, is_thompson, changing)
+    for is_thompson, kind in enumerate([agents.RUCB, agents.DoubleThompson]):
+        yield kind(), "DuelingBandit-v0", 500, partial(bare_arms.duels, is_thompson)
+
+
+def against_bare_loops(only):
+    for agent, env, runs, loop in bare_cases():
+        if not only or type(agent).__name__ in only:
+            compared = partial(bt.compare, [env], [agent], runs=runs, jobs=1)
+            ours, floor = timing.side_by_side(compared, partial(loop, runs, STEPS), repeats=3)
+            where = env if isinstance(env, str) else f"{env[0]}, {brief(env[1])[:18]}"
+            row = {"agent": repr(agent), "env": where, "runs": runs}
+            yield row | {"compare s": ours, "bare s": floor, "ratio": ours / floor}
 
 
 def against_smpybandits(python):
@@ -115,8 +144,9 @@ if __name__ == "__main__":
     )
     parser.add_argument("--smpybandits", metavar="PYTHON")
     parser.add_argument("--long", action="store_true", help="also the long runs")
+    parser.add_argument("--only", nargs="*", metavar="AGENT", help="against bare loops")
     options = parser.parse_args()
-    timing.show("2,000 runs of 1,000 steps", against_bare_loops())
+    timing.show("Runs of 1,000 steps", against_bare_loops(options.only))
     if options.smpybandits:
         timing.show(
             "Per pull, against SMPyBandits' policy alone", against_smpybandits(options.smpybandits)

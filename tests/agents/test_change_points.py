@@ -67,16 +67,22 @@ def test_forced_exploration_takes_the_arms_in_turn():
     assert bt.play(env, GLRUCB(exploration=0), seed=0).actions[3:] == [0] * 87
 
 
-def test_it_follows_changes_and_costs_little_without_them():
-    def regrets(means):
-        env = "KArmedBandit-v0", {"means": means, "rewards": "bernoulli", "horizon": 1_500}
-        results = bt.compare([env], [GLRUCB(), KLUCB()], runs=20, jobs=1)
-        return [results.finals(*key, "cumulative_regret")[1].mean() for key in results.blocks]
+def test_it_finds_a_change_in_an_arm_that_it_had_given_up():
+    env = gym.make("KArmedBandit-v0", means=np.repeat([[1, -5], [1, 3]], 500, axis=0), noise=0.3)
+    agent = GLRUCB()
+    assert bt.play(env, agent, seed=0).curves["optimal"][700:].mean() > 0.9
+    assert agent.restarts == 1
+    assert bt.play(env, KLUCB(), seed=0).curves["optimal"][700:].mean() == 0
 
-    ours, plain = regrets(np.repeat([[0.5, 0.0, 0.1], [0.5, 0.0, 1.0]], [500, 1_000], 0))
-    assert ours < plain / 1.5
-    ours, plain = regrets([0.9, 0.1, 0.4])
-    assert ours < plain + 0.075 * 1_500 * (0.8 + 0.5) / 3  # The price of forced exploration.
+
+def test_false_alarms_are_rarer_than_delta():
+    vector, agent = gym.make_vec("KArmedBandit-v0", 300, n_arms=3, rewards="bernoulli"), GLRUCB()
+    vector.reset(seed=0)
+    agent.reset(vector.task, 0)
+    for _ in range(1_000):
+        arms = agent.act(0)
+        agent.update(arms, vector.step(arms)[1], 0)
+    assert agent.restarts.mean() < 1_000**-0.5
 
 
 def test_a_restart_in_a_batch_leaves_the_other_runs_alone():
