@@ -45,6 +45,7 @@ ENVS = {
     "SmoothKArmedBandit-v0": ({"n_arms": 150, "dim": 2}, "horizon", 1_000),
     "ContextualBandit-v0": ({"n_arms": 7, "dim": 9}, "horizon", 1_000),
     "LinearBandit-v0": ({"n_arms": 70, "dim": 8}, "horizon", 1_000),
+    "DuelingBandit-v0": ({"n_arms": 9}, "horizon", 1_000),
     "ContinuousBandit-v0": ({"problem": OBJECTIVE, "noise": NOISE}, "horizon", 100),
     "MultiFidelityBandit-v0": ({"problem": ROUGHER, "noise": NOISE}, "budget", 30),
     "SupernovaBandit-v0": ({}, "budget", 30),
@@ -111,7 +112,7 @@ def vector_steps():
     def stepped(env_id, scale):
         env = gym.make_vec(env_id, 200 * scale, **keywords_of(env_id, 1) | {"horizon": 1_000})
         env.reset(seed=SEED)
-        actions = np.arange(env.num_envs) % 7
+        actions = np.resize(np.arange(7), env.action_space.shape)
         for _ in range(1_000):
             env.step(actions)
         return env.num_envs * 1_000

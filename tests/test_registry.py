@@ -77,7 +77,7 @@ def start(env, agent, seed):
 
 
 def test_the_registry_is_whole_and_every_agent_has_a_place():
-    assert len(IDS) == 12
+    assert len(IDS) == 13
     assert {kind for _, kind in (pair.values for pair in pairs())} == set(AGENTS)
 
 
@@ -162,6 +162,9 @@ def test_an_illegal_action_is_named_and_changes_nothing(env_id):
     space = env.action_space
     if isinstance(space, gym.spaces.Discrete):
         illegal, legal = [-1, space.n, 2.5, math.nan, [0, 1], None, "0"], np.array(1)
+    elif isinstance(space, gym.spaces.MultiDiscrete):
+        illegal = [[0, -1], [space.nvec[0], 0], [0.5, 1], np.ones(2), [0, 1, 2], 0, None, "01"]
+        legal = [1, 0]
     else:
         size = space.shape[0]
         illegal = [[1.01] * size, [math.nan] * size, [0.0] * (size + 1), [[0.0] * size], None, "a"]
@@ -304,7 +307,7 @@ def test_a_tasks_arrays_are_read_only(env_id, copied):
         arrays += [value for value in public if isinstance(value, np.ndarray) and value.size]
         parts += [value for value in public if type(value).__module__.startswith("banditarium")]
     assert not [array for array in arrays if array.flags.writeable]
-    assert arrays or env_id in ("KArmedBandit-v0", "AdBandit-v0", "ContextualBandit-v0")
+    assert arrays or env_id[:-9] in ("KArmed", "Ad", "Contextual", "Dueling")
 
 
 @pytest.mark.parametrize(
