@@ -40,9 +40,6 @@ def arm_regrets(preferences: Array) -> Array:
     A Copeland score is the share of the other arms that an arm beats.
     """
     beaten, others = (preferences > 0.5).sum(axis=1), len(preferences) - 1
-    regrets: Array
     if beaten.max() == others:
-        regrets = preferences[beaten.argmax()] - 0.5
-    else:
-        regrets = (beaten.max() - beaten) / others
-    return regrets
+        return np.asarray(preferences[beaten.argmax()] - 0.5)
+    return np.asarray((beaten.max() - beaten) / others)
