@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Dict, Discrete
@@ -88,6 +88,14 @@ class Environment(BanditEnv):
                 feedback=_feedback(reward_range, reward_family, noise),
             )
         )
+
+    if not TYPE_CHECKING:  # A visible __getattr__ would hide misspelt names from type checkers.
+
+        def __getattr__(self, name):
+            """These are the first to be missed if `__init__` was skipped."""
+            if name in ("task", "instance_seed", "_viewer"):
+                raise SettingError(f"{type(self).__name__}.__init__ must call super().__init__()")
+            return object.__getattribute__(self, name)
 
     def draw(self, rng: np.random.Generator) -> Mapping[str, ArrayLike] | None:
         """Begin an episode. May return the first observation, which is otherwise all zeros."""

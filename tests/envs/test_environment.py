@@ -177,3 +177,14 @@ def test_a_plain_gymnasium_environment_with_a_task_is_compared():
     results = bt.compare(Plain, UCB(c=0.01), runs=2, jobs=1)
     assert results.summary()["mean"].tolist() == [4]
     assert results.plot().axes[0].get_ylabel() == "average reward"
+
+
+def test_a_forgotten_call_of_the_base_is_named():
+    class Forgetful(Scripted):
+        def __init__(self):
+            pass
+
+    with pytest.raises(SettingError, match=r"Forgetful.__init__ must call super"):
+        bt.play(Forgetful(), UCB())
+    with pytest.raises(SettingError, match=r"Forgetful.__init__ must call super"):
+        bt.compare(Forgetful, UCB())
