@@ -16,7 +16,6 @@ from runpy import run_path
 
 import timing  # isort: skip
 
-import psutil
 from assignments import write_solution
 
 from banditarium.experiments.course.grader import grade, judge_of
@@ -52,30 +51,36 @@ def in_one_process(rubric, files):
                 plain_runs(part, partial(part.make_agent, agent))
         else:
             checks[part.name] = judge_of(part, SEED, is_secret=True)
-    return [
-        checks[part.name].judge(Team(module[part.agent])).score
-        if part.name in checks
-        else plain_runs(part, module[part.agent])
-        for module in map(run_path, map(str, files))
-        for part in rubric.parts
-    ]
+    for file in files:
+        module = run_path(str(file))
+        yield [
+            checks[part.name].judge(Team(module[part.agent])).score
+            if part.name in checks
+            else plain_runs(part, module[part.agent])
+            for part in rubric.parts
+        ]
 
 
-def timed_grading(rubric, files):
-    """Nobody waits for a submission's process, so its time is read as it is closed."""
-    theirs, close = [], SubmissionProcess.close
+def side_by_side(rubric, files):
+    """As each submission's process closes, its time is read, and the plain loop takes a turn."""
+    close, turns = SubmissionProcess.close, in_one_process(rubric, files)
+    theirs, plain, expected = [], [], []
 
     def closing(child):
-        theirs.append(sum(psutil.Process(child.process.pid).cpu_times()[:2]))
+        theirs.append(sum(child.process.cpu_times()[:2]))  # Nobody waits for it, to be told this.
         close(child)
+        plain.append(timing.cpu_seconds(lambda: expected.extend(next(turns, []))))
 
     def own():
         return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     SubmissionProcess.close, started = closing, own()
     book = grade(rubric, files, SEED, jobs=1)
-    SubmissionProcess.close = close
-    return book, own() - started + sum(theirs)
+    SubmissionProcess.close, grading = close, own() - started + sum(theirs) - sum(plain)
+    marks = [mark for result in book.grades for mark in result.marks]
+    found = [mark.score if mark.regret is None else mark.regret for mark in marks]
+    assert all(abs(a - b) < 1e-6 for a, b in zip(found, expected, strict=True)), "the runs differ"
+    return {"grading s": grading, "one process s": sum(plain), "ratio": grading / sum(plain)}
 
 
 def grading_cost(name, students):
@@ -83,22 +88,9 @@ def grading_cost(name, students):
         solution = write_solution(name, Path(folder))
         rubric = read_rubric(Path(folder, "rubric.toml"))
         files = [shutil.copy(solution, Path(folder, f"student{n}.py")) for n in range(students)]
-        book, grading = timed_grading(rubric, files)
-        started = time.process_time()
-        expected = in_one_process(rubric, files)
-        plain = time.process_time() - started
-    marks = [mark for result in book.grades for mark in result.marks]
-    found = [mark.score if mark.regret is None else mark.regret for mark in marks]
-    assert all(abs(a - b) < 1e-6 for a, b in zip(found, expected, strict=True)), "the runs differ"
-    return {
-        "assignment": name,
-        "students": students,
-        "grading s": grading,
-        "one process s": plain,
-        "ratio": grading / plain,
-    }
+        return {"assignment": name, "students": students} | side_by_side(rubric, files)
 
 
 if __name__ == "__main__":
-    cases = [sys.argv[1:]] if sys.argv[1:] else [("k-armed", 1), ("k-armed", 100), ("gp", 100)]
+    cases = [sys.argv[1:]] if sys.argv[1:] else [("k-armed", 1), ("k-armed", 100), ("linear", 100)]
     timing.show("Grading against one process", (grading_cost(a, int(n)) for a, n in cases))

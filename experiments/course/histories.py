@@ -1,7 +1,9 @@
 """Scripted histories: steps of a real environment, whose actions a submission did not choose."""
 
 import copy
+import pickle
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -31,6 +33,11 @@ class History:
     task: Task
     start: Observation
     steps: list[Step]
+
+    @cached_property
+    def pickles(self) -> list[bytes]:
+        """The start and then each step, as they are sent."""
+        return [pickle.dumps(shown) for shown in (self.start, *self.steps)]
 
     def told(self, length: int) -> str:
         """Its first steps, for a student to replay."""

@@ -42,10 +42,15 @@ class SubmissionProcess:
     requests: IO[bytes]
     replies: IO[bytes]
 
-    def family(self) -> list[psutil.Process]:
-        with suppress(psutil.Error):
-            return [self.process, *self.process.children(recursive=True)]
-        return []
+    def __post_init__(self) -> None:
+        self.family = [self.process]
+
+    def find_family(self) -> None:
+        """It is empty once the process has gone."""
+        try:
+            self.family = [self.process, *self.process.children(recursive=True)]
+        except psutil.Error:
+            self.family = []
 
     def kill(self) -> None:
         pools.kill_family(self.process.pid)

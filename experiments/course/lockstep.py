@@ -13,7 +13,7 @@ from banditarium.experiments.course.failure import Failure, illegal_action
 from banditarium.experiments.course.team import Players
 from banditarium.experiments.episode import steps
 from banditarium.experiments.running.recording import numbers_of, reprice_failures
-from banditarium.tasks import task_of
+from banditarium.tasks import Task, task_of
 
 RUNS_AT_ONCE = 100  # Bounds the memory that a part takes, however many runs it has.
 NUMBERS_AT_ONCE = 10**8  # With many arms there are fewer: each agent may keep a covariance.
@@ -48,14 +48,21 @@ def grading_seed(seed: int, part: Named, run: int) -> int:
     return seeding.derive(seed, "grading", part.name, run)
 
 
-def play_part(part: Runs, seed: int, players: Players) -> Played:
+def runs_at_once(task: Task) -> int:
+    return max(min(RUNS_AT_ONCE, NUMBERS_AT_ONCE // max(task.n_arms, 1) ** 2), 1)
+
+
+def environments(part: Runs) -> list[Any]:
+    """As many as are played at once."""
+    first = part.make_env()
+    count = min(part.runs, runs_at_once(task_of(first)))
+    return [first, *(part.make_env() for _ in range(count - 1))]
+
+
+def play_part(part: Runs, seed: int, players: Players, envs: list[Any]) -> Played:
     played = Played(np.empty(part.runs), [None] * part.runs)
-    envs = [part.make_env()]
-    room = NUMBERS_AT_ONCE // max(task_of(envs[0]).n_arms, 1) ** 2
-    at_once = max(min(part.runs, RUNS_AT_ONCE, room), 1)
-    envs += [part.make_env() for _ in range(at_once - 1)]
-    for start in range(0, part.runs, at_once):
-        runs = range(start, min(start + at_once, part.runs))
+    for start in range(0, part.runs, len(envs)):
+        runs = range(start, min(start + len(envs), part.runs))
         _Batch(part, players, dict(zip(runs, envs, strict=False)), played).play(seed, runs)
     return played
 

@@ -1,13 +1,12 @@
 """Marks for the method: does a submission follow the reference's rule on scripted histories?"""
 
-import pickle
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain, islice
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from banditarium.arrays import Action
 from banditarium.errors import SettingError
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.histories import History, brief, script
-from banditarium.experiments.course.lockstep import RUNS_AT_ONCE
+from banditarium.experiments.course.lockstep import runs_at_once
 from banditarium.experiments.course.parts import MethodPart
 from banditarium.experiments.course.scoring import Mark
 from banditarium.experiments.course.tallies import Tally, pooled_chance, region_name, regions
@@ -91,7 +90,7 @@ class RuleCheck(ABC):
                 started = time.perf_counter()
                 try:
                     with seeded_globals(own.start):
-                        self._known[history, runs] = list(_answers(team, history, own))
+                        self._known[history, runs] = list(_answers(team, [history] * len(own), own))
                 except Exception as error:
                     raise self._reference_failed(error) from error
                 self.seconds_on_demand += time.perf_counter() - started
@@ -104,24 +103,34 @@ class RuleCheck(ABC):
 class ChoiceCheck(RuleCheck):
     """The same action, in every state where the reference is sure of its own."""
 
+    @cached_property
+    def _choices(self) -> dict[History, list[Action]]:
+        """None where two tries show that it is not."""
+        tries = {history: self._expected(history, range(2)) for history in self.histories}
+        return {h: [a[0] if _agree(a) else None for a in states] for h, states in tries.items()}
+
     def _settled(self) -> int:
-        return sum(_agree(a) for h in self.histories for a in self._expected(h, range(2)))
+        return sum(choice is not None for choice in chain.from_iterable(self._choices.values()))
 
     def _difference(self, players: Players) -> Difference | None:
-        found: Difference | None = None
-        for history in self.histories:
-            expected = self._expected(history, range(2))
-            shorter = None if found is None else found.length
-            answers = islice(_answers(players, history, range(1)), shorter)
-            for length, (action,) in enumerate(answers):
-                right = expected[length]
-                if not _agree(right) or _agree([right[0], action]):
+        at_once = runs_at_once(self.histories[0].task)
+        batches = [self.histories[i : i + at_once] for i in range(0, len(self.histories), at_once)]
+        found = filter(None, (self._earliest(players, batch) for batch in batches))
+        return min(found, key=lambda difference: difference.length, default=None)
+
+    def _earliest(self, players: Players, histories: list[History]) -> Difference | None:
+        for length, actions in enumerate(_answers(players, histories, range(len(histories)))):
+            going = [history for history in histories if length <= len(history.steps)]
+            for history, action in zip(going, actions, strict=True):
+                right = self._choices[history][length]
+                if right is None or (isinstance(right, int) and action == right):
+                    continue
+                if _agree([right, action]):
                     continue
                 if _agree(self._expected(history, range(TIE_TRIES))[length]):
-                    what = f"The rule then plays {brief(right[0])}; yours played {brief(action)}."
-                    found = Difference(history, length, what)
-                    break
-        return found
+                    what = f"The rule then plays {brief(right)}; yours played {brief(action)}."
+                    return Difference(history, length, what)
+        return None
 
 
 class DrawCheck(RuleCheck):
@@ -137,7 +146,7 @@ class DrawCheck(RuleCheck):
         for look in range(looks):
             for sample in samples:
                 runs = self._blocks(sample.history)[look]
-                theirs = list(_answers(players, sample.history, runs))
+                theirs = list(_answers(players, [sample.history] * len(runs), runs))
                 sample.extend(theirs, self._expected(sample.history, runs))
             draws = [state for sample in samples for state in sample.draws()]
             states = draws + [state for sample in samples for state in sample.repeats()]
@@ -156,9 +165,10 @@ class DrawCheck(RuleCheck):
         """The seeds of its agents. No other history has them, so the samples are independent."""
         count = self.part.sample_count
         first = self.histories.index(history) * count
-        ends = [first + FIRST_LOOK]
+        at_once = runs_at_once(history.task)
+        ends = [first + min(FIRST_LOOK, at_once)]
         while (done := ends[-1] - first) < count:
-            ends.append(first + min(2 * done, done + RUNS_AT_ONCE, count))
+            ends.append(first + min(2 * done, done + at_once, count))
         return list(map(range, [first, *ends], ends))
 
 
@@ -230,14 +240,17 @@ def rule_check(part: MethodPart, seed: int, is_secret: bool) -> RuleCheck:
     return (DrawCheck if part.rule == "random" else ChoiceCheck)(part, seed, is_secret)
 
 
-def _answers(players: Players, history: History, runs: range) -> Iterator[list[Action]]:
-    """A step is sent only after the answer before it, since it may hold the reference's."""
-    length = 0
+def _answers(players: Players, histories: list[History], runs: range) -> Iterator[list[Action]]:
+    """In each state, the action of every agent whose history is that long.
+
+    A step is sent only after the answer before it, since it may hold the reference's.
+    """
+    scripts, length = [history.pickles for history in histories], 0
     try:
-        yield players.begin_history(runs, history.task, pickle.dumps(history.start))
-        for step in history.steps:
-            length += 1
-            yield players.show(pickle.dumps(step))
+        yield players.begin_histories(runs, [h.task for h in histories], [s[0] for s in scripts])
+        for length in range(1, max(map(len, scripts))):
+            steps = [s[length] if length < len(s) else None for s in scripts if length <= len(s)]
+            yield players.show(steps)
     except Failure as failure:
         failure.step = length + 1
         raise

@@ -1,6 +1,7 @@
 """The grader's end of a submission's process. What comes back is parsed as JSON, and doubted."""
 
 import json
+import pickle
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -80,12 +81,12 @@ class RemotePlayers:
     def recommend(self) -> list[Action]:
         return self._actions(self._count, "recommend")
 
-    def begin_history(self, runs: range, task: Task, obs: bytes) -> list[Action]:
-        self._checked, self._count = action_checker(task.action_space), len(runs)
-        return self._actions(self._count, "begin_history", runs, task, obs)
+    def begin_histories(self, runs: range, tasks: list[Task], seen: list[bytes]) -> list[Action]:
+        self._checked = action_checker(tasks[0].action_space)
+        return self._actions(len(runs), "begin_histories", runs, tasks, seen)
 
-    def show(self, step: bytes) -> list[Action]:
-        return self._actions(self._count, "show", step)
+    def show(self, steps: list[bytes | None]) -> list[Action]:
+        return self._actions(len(steps) - steps.count(None), "show", steps)
 
     def _actions(self, count: int, method: str, *arguments: Any) -> list[Action]:
         actions = self._ask("ask_team", method, *arguments)
@@ -111,7 +112,9 @@ class RemotePlayers:
 
     def _ask(self, method: str, *arguments: Any) -> Any:
         assert self._child is not None
-        request = cloudpickle.dumps((method, arguments))
+        # Only a task needs cloudpickle, which is half as fast on a step's many small arrays.
+        is_step = arguments[0] in ("advance", "show")
+        request = (pickle if is_step else cloudpickle).dumps((method, arguments))
         self._watchdog.asked_at = asked_at = time.monotonic()
         try:
             self._child.requests.write(request)

@@ -1,15 +1,16 @@
 """From a part's runs to its points, and to advice on what went wrong."""
 
+import threading
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from banditarium.arrays import Array
 from banditarium.errors import SettingError
 from banditarium.experiments.course.failure import Failure
-from banditarium.experiments.course.lockstep import Played, play_part
+from banditarium.experiments.course.lockstep import Played, environments, play_part
 from banditarium.experiments.course.parts import BasePart, Part
 from banditarium.experiments.course.team import Players, Team
 from banditarium.experiments.running.play import seeded_globals
@@ -63,8 +64,9 @@ class ProgressScale:
 
     def __init__(self, part: Part, seed: int) -> None:
         self.part, self._seed, self.is_maximised = part, seed, part.is_maximised()
+        self._envs: dict[int, list[Any]] = {}
         self._sign = -1 if self.is_maximised else 1  # Times a value, it gives a loss.
-        baseline, reference = (self._play(text, seed) for text in (part.baseline, part.reference))
+        baseline, reference = (self._play(text) for text in (part.baseline, part.reference))
         scored = baseline[np.isfinite(baseline)]
         self._worst = float(scored[np.argmax(self._sign * scored)]) if scored.size else 0.0
         self.baseline = float(self._finite(baseline).mean())
@@ -77,7 +79,7 @@ class ProgressScale:
             )
 
     def judge(self, players: Players) -> Mark:
-        return self.mark(play_part(self.part, self._seed, players))
+        return self.mark(self._played(players))
 
     def mark(self, played: Played) -> Mark:
         part = self.part
@@ -96,11 +98,17 @@ class ProgressScale:
         score = round(float(credit) * part.points, 2)
         return Mark(part, score, "\n".join(filter(None, lines)), mean, progress)
 
-    def _play(self, agent: str, seed: int) -> Array:
+    def _played(self, players: Players) -> Played:
+        """Each thread keeps its environments: making them anew could take longer than the runs."""
+        if (thread := threading.get_ident()) not in self._envs:
+            self._envs[thread] = environments(self.part)
+        return play_part(self.part, self._seed, players, self._envs[thread])
+
+    def _play(self, agent: str) -> Array:
         try:
             with seeded_globals(0):
                 team = Team(partial(self.part.make_agent, agent))
-                return play_part(self.part, seed, team).values
+                return self._played(team).values
         except Exception as error:
             raise SettingError(f"{self.part.name}: {agent} failed: {error}") from error
 

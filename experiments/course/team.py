@@ -22,14 +22,14 @@ class Players(Protocol):
     def recommend(self) -> list[Action]:
         """Each run's recommendation. Without one, its last action stands in."""
 
-    def begin_history(self, runs: range, task: Task, obs: bytes) -> list[Action]:
-        """The first action of agents that will all be shown one history.
+    def begin_histories(self, runs: range, tasks: list[Task], seen: list[bytes]) -> list[Action]:
+        """The first action of agents that will each be shown a history.
 
-        What they see is pickled, so that each gets a copy that it may change.
+        What they see is pickled, so that many can share it, and each still gets its own copy.
         """
 
-    def show(self, step: bytes) -> list[Action]:
-        """Their actions after this action, reward and observation, whatever they had chosen."""
+    def show(self, steps: list[bytes | None]) -> list[Action]:
+        """Each one's action after its step, whatever it had chosen. None ends its history."""
 
 
 class Team:
@@ -63,15 +63,18 @@ class Team:
         chosen = [(agent.recommend(), self._last[id(agent)]) for agent in self._everyone]
         return [self._checked(last if best is None else best) for best, last in chosen]
 
-    def begin_history(self, runs: range, task: Task, obs: bytes) -> list[Action]:
-        return self.begin(runs, [task] * len(runs), [pickle.loads(obs) for _ in runs])
+    def begin_histories(self, runs: range, tasks: list[Task], seen: list[bytes]) -> list[Action]:
+        return self.begin(runs, tasks, list(map(pickle.loads, seen)))
 
-    def show(self, step: bytes) -> list[Action]:
-        seen = []
-        for agent in self._agents:
-            action, reward, obs = pickle.loads(step)
-            agent.update(action, reward, obs)
-            seen.append(obs)
+    def show(self, steps: list[bytes | None]) -> list[Action]:
+        playing, seen = [], []
+        for agent, step in zip(self._agents, steps, strict=True):
+            if step is not None:
+                action, reward, obs = pickle.loads(step)
+                agent.update(action, reward, obs)
+                playing.append(agent)
+                seen.append(obs)
+        self._agents = playing
         return self._act(seen)
 
     def _act(self, seen: list[Observation]) -> list[Action]:

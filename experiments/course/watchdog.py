@@ -41,7 +41,6 @@ class Watchdog:
         self.waited = 0.0
 
     def __enter__(self) -> Self:
-        self._family = self._child.family()
         self._cpu: dict[int, float] = {}
         self._measure()
         self._cpu_before, self._printed_before = sum(self._cpu.values()), self._printed()
@@ -65,9 +64,9 @@ class Watchdog:
         while not self._is_done.wait(POLL_SECONDS):
             polls += 1
             if polls % POLLS_PER_SEARCH == 0:
-                self._family = self._child.family()
+                self._child.find_family()
             self._failure = self._broken_limit()
-            if self._failure or self._is_cancelled() or not self._family:
+            if self._failure or self._is_cancelled() or not self._child.family:
                 self._child.kill()
                 return
 
@@ -99,7 +98,7 @@ class Watchdog:
     def _measure(self) -> int:
         """Note each process's CPU time, and return the bytes of memory that they hold."""
         memory = 0
-        for process in self._family:
+        for process in self._child.family:
             with suppress(psutil.Error):
                 times = process.cpu_times()
                 self._cpu[process.pid] = times.user + times.system

@@ -51,6 +51,7 @@ class _Statement:
 
     source: str
     is_definition: bool
+    is_constant: bool
     sets: set[str]
     reads: set[str]
 
@@ -101,7 +102,8 @@ def _described(node: ast.stmt, cell: int) -> _Statement:
     if re.match(r"from \S+ import \*|from __future__|sys\.path\.|setattr\(", source):
         sets.add("*")
     source = f"{source}  # From code cell {cell}.\n"
-    return _Statement(source, isinstance(node, _DEFINITIONS), sets, reads)
+    is_constant = isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+    return _Statement(source, isinstance(node, _DEFINITIONS), is_constant, sets, reads)
 
 
 def _global_uses(code: CodeType) -> Iterator[tuple[str, str]]:
@@ -116,7 +118,8 @@ def _global_uses(code: CodeType) -> Iterator[tuple[str, str]]:
 def _needed(statements: list[_Statement], classes: Collection[str]) -> list[_Statement]:
     """Those that set what the classes use, or could change such a variable, as `model.learn()`."""
     defined = {name for each in statements if each.is_definition for name in each.sets}
-    variables = {name for each in statements for name in each.sets} - defined
+    variables = {name for each in statements if not each.is_constant for name in each.sets}
+    variables -= defined
     names, kept = {*classes, "*"}, set[_Statement]()
     while more := [
         each

@@ -95,7 +95,9 @@ def _items_at(path: Path) -> list[_Item]:
 
 
 def _is_class(items: list[_Item]) -> bool:
-    owned = sum(item.owner is not None for item in items)
+    owners = [item.owner["name"] for item in items if item.owner]
+    has_roster = any(item.name == ROSTER for item in items)  # A student too may say submission_2.
+    owned = sum(has_roster or name != "submission" for name in owners)
     return owned > 0 and 2 * owned >= len(items)
 
 
@@ -157,5 +159,5 @@ def _roster(item: _Item) -> dict[str, str]:
     except (Failure, yaml.YAMLError, AttributeError, LookupError, TypeError, ValueError):
         raise DataError(
             f"{ROSTER} does not name each submission's students: export it again from Gradescope, "
-            "or remove it to grade by number"
+            "or name its folders alone, as in `export/submission_[0-9]*`"
         ) from None

@@ -14,7 +14,7 @@ import banditarium as bt
 from banditarium.errors import SettingError
 from banditarium.experiments.course import launcher
 from banditarium.experiments.course.grader import grade
-from banditarium.experiments.course.lockstep import Played, grading_seed, play_part
+from banditarium.experiments.course.lockstep import Played, environments, grading_seed, play_part
 from banditarium.experiments.course.scoring import ProgressScale
 from banditarium.experiments.course.team import Team
 
@@ -221,7 +221,8 @@ def test_lockstep_gives_the_numbers_of_the_plain_loop(rubric, changes):
         while not done:
             obs, _, done, _, info = env.step(agent.act(obs))
         expected.append(info["cumulative_regret"])
-    assert play_part(part, 5, Team(bt.agents.RandomAgent)).values.tolist() == expected
+    played = play_part(part, 5, Team(bt.agents.RandomAgent), environments(part))
+    assert played.values.tolist() == expected
 
 
 class TestScoring:

@@ -114,6 +114,7 @@ def test_a_missing_path_is_refused(tmp_path):
     [
         {"hw/agent.py": RIGHT, "__MACOSX/hw/._agent.py": "\0", "hw/.venv/agent.py": ""},
         {"hw\\Agent.PY": RIGHT, "hw\\old\\agent.py": ""},
+        {"submission_2/agent.py": RIGHT},
         {"hw1.py": RIGHT, "plots.py": "import hw1"},
         {"agent.py": RIGHT, "policy.zip": "weights, which are not unpacked"},
     ],
@@ -183,6 +184,7 @@ def test_a_link_brings_no_file_along(write, unpack):
             "def f(): return C[0]",
             "C = []\nC.append(2)",
         ],
+        ["C = 2", "class UCB: c = C", "display(C)"],
         ["class UCB: pass", "UCB.c = 2"],
         [f"%%writefile agent.py\n{RIGHT}", "from agent import UCB"],
     ],
