@@ -77,15 +77,19 @@ def against_smpybandits(python):
         env = gym.make("KArmedBandit-v0", n_arms=n_arms, rewards="bernoulli", horizon=PULLS)
         return bt.play(env, agent, seed=0)
 
+    def ads():
+        return bt.play(gym.make("AdBandit-v0", horizon=PULLS), ThompsonSampling(), seed=0)
+
     with subprocess.Popen([python, script], text=True, **pipes) as peer:
         for case, work, pulls, policy in [
-            ("UCB, 10 arms, compare", partial(batch, UCB()), RUNS * STEPS, "UCB 10"),
-            ("UCB, 10 arms, play", partial(single, UCB(), 10), PULLS, "UCB 10"),
+            ("UCB, 10 arms, compare", partial(batch, UCB()), RUNS * STEPS, "UCB 10 any"),
+            ("UCB, 10 arms, play", partial(single, UCB(), 10), PULLS, "UCB 10 any"),
+            ("Thompson, 250 ads, play", ads, PULLS, "Thompson 250 ads"),
             (
                 "Thompson, 250 arms, play",
                 partial(single, ThompsonSampling(), 250),
                 PULLS,
-                "Thompson 250",
+                "Thompson 250 any",
             ),
         ]:
             rounds = []

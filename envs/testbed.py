@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -35,9 +35,9 @@ class Testbed(ABC):
     def __init__(self, runs: int | None) -> None:
         self._runs = runs
         self._stride, self._offsets = runs or 1, np.arange(runs) if runs else 0
-        self._least: Callable[[Any, Any], Any] = np.minimum if runs else min
         zero = np.zeros(runs) if runs else 0.0
-        self._regret, self._simple_regret = zero, zero + math.inf
+        self._regret: Any = zero
+        self._simple_regret: Any = zero + math.inf
         self.round = 0
 
     @abstractmethod
@@ -62,7 +62,10 @@ class Testbed(ABC):
     def _score(self, mean: Any, gap: Any) -> Info:
         self.round += 1
         self._regret = self._regret + gap
-        self._simple_regret = self._least(self._simple_regret, gap)
+        if self._runs:
+            self._simple_regret = np.minimum(self._simple_regret, gap)
+        elif gap < self._simple_regret:
+            self._simple_regret = gap
         return {
             "optimal": gap == 0,
             "true_value": mean,

@@ -91,8 +91,12 @@ class ArmAgent(Agent):
 
     def _credit(self, cell: Any, reward: Any) -> None:
         self.received += 1
-        counts, means = self.counts.ravel(), self.means.ravel()
-        counts[cell] = count = counts[cell] + 1
-        mean = means[cell]
+        counts, means = self.counts, self.means
+        if self._size is None:  # Python's numbers are faster than NumPy's scalars.
+            count, mean = counts.item(cell) + 1, means.item(cell)
+        else:
+            counts, means = counts.ravel(), means.ravel()
+            count, mean = counts[cell] + 1, means[cell]
+        counts[cell] = count
         means[cell] = mean = mean + (reward - mean) / count
         self.learn(cell, reward, count, mean)

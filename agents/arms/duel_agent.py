@@ -36,7 +36,7 @@ class DuelAgent(Agent):
 
     @abstractmethod
     def choose(self, upper: Array) -> tuple[Any, Any]:
-        """The two arms, given u_ij = w_ij / n_ij + sqrt(alpha ln t / n_ij), with u_ii = 1/2."""
+        """The two arms, given the upper bounds."""
 
     def setup(self) -> None:
         n_arms, runs = self.task.n_arms, self.task.runs
@@ -47,9 +47,13 @@ class DuelAgent(Agent):
         self._runs = tuple(np.arange(size) for size in runs)
 
     def act(self, obs: Observation) -> Action:
+        return np.array(self.choose(self.upper_bounds())).T
+
+    def upper_bounds(self) -> Array:
+        """u_ij = w_ij / n_ij + sqrt(alpha ln t / n_ij), with u_ii = 1/2."""
         upper = self._widths * math.sqrt(self.alpha * math.log(self.t + 1))
         upper += self._shares
-        return np.array(self.choose(upper)).T
+        return upper
 
     def update(self, action: Action, reward: Any, next_obs: Observation) -> None:
         self.t += 1

@@ -45,8 +45,12 @@ class Beta(Posterior):
         self.a, self.b = _tables(agent, prior or (1, 1), "a Beta's a", "a Beta's b")
 
     def add(self, cell: Any, reward: Any) -> None:
-        self.a.ravel()[cell] += reward
-        self.b.ravel()[cell] += 1 - reward
+        a, b = self.a, self.b
+        if a.ndim == 1:  # Python's numbers are faster than NumPy's scalars.
+            a[cell], b[cell] = a.item(cell) + reward, b.item(cell) + 1 - reward
+        else:
+            a.ravel()[cell] += reward
+            b.ravel()[cell] += 1 - reward
 
     def draw(self, arms: Any = ..., size: Size = None) -> Any:
         return self.rng.beta(self.a[arms], self.b[arms], size)

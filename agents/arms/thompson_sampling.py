@@ -3,8 +3,8 @@
 from typing import Any
 
 from banditarium.agents.arms.arm_agent import ArmAgent
-from banditarium.agents.arms.draws_ahead import draws_ahead
 from banditarium.agents.arms.posteriors import Prior, checked_prior, posterior_for
+from banditarium.agents.arms.screened_draws import draws_ahead
 from banditarium.arrays import Action, Observation
 
 
@@ -42,4 +42,4 @@ class ThompsonSampling(ArmAgent):
     def learn(self, cell: Any, reward: Any, count: Any, mean: Any) -> None:
         self.posterior.add(cell, reward)
         if self._ahead:
-            self._ahead.renew(cell)
+            self._ahead.renew(cell, reward)

@@ -70,6 +70,9 @@ class Bernoulli(Parametric):
     def sample(self, rng: np.random.Generator, size: int | None, means: Any, kinds: Any) -> Any:
         return (rng.random(size) < means) * 1.0
 
+    def sampler(self, rng: np.random.Generator, size: int | None) -> Sampler:
+        return super().sampler(rng, size) if size else partial(_flip, rng, [])
+
     def random_means(self, rng: np.random.Generator, n_arms: int) -> Array:
         return rng.random(n_arms)
 
@@ -80,6 +83,13 @@ class Bernoulli(Parametric):
 
     def reflect(self, means: Array) -> Array:
         return 1 - np.abs(means % 2 - 1)
+
+
+def _flip(rng: np.random.Generator, uniforms: list[float], mean: float, kind: Any) -> float:
+    """A call for each number would cost a third of a step. In bulk they are the same numbers."""
+    if not uniforms:
+        uniforms += rng.random(256)[::-1].tolist()
+    return 1.0 if uniforms.pop() < mean else 0.0
 
 
 class Poisson(Parametric):

@@ -9,7 +9,7 @@ from scipy import stats
 
 import banditarium as bt
 from banditarium.agents import RandomAgent, ThompsonSampling
-from banditarium.agents.arms import draws_ahead
+from banditarium.agents.arms import screened_draws
 from banditarium.errors import SettingError
 
 BOUNDED = {"rewards": [stats.uniform(10, 20)] * 2}
@@ -80,11 +80,23 @@ def many_arms():
     return 1.0 + rng.poisson(1.5, 60), rng.uniform(40, 120, 60)
 
 
-@pytest.mark.parametrize("level", [0.03, 0.07, 0.12])
-def test_screened_draws_have_the_betas_tails(level):
-    a, b = many_arms()
+def flat_and_rising_arms():
+    return np.resize([1.0, 1, 2, 5, 30, 30, 400], 60), np.resize([1.0, 2, 1, 1, 1, 3, 9], 60)
+
+
+@pytest.mark.parametrize(
+    ("arms", "level"),
+    [
+        (many_arms, 0.03),
+        (many_arms, 0.12),
+        (flat_and_rising_arms, 0.7),
+        (flat_and_rising_arms, 0.98),
+    ],
+)
+def test_screened_draws_have_the_betas_tails(arms, level):
+    a, b = arms()
     ahead = taught((a, b), n_arms=60, rewards="bernoulli")._ahead
-    draws = np.concatenate([ahead.draws_above(level) for _ in range(300)])
+    draws = np.concatenate([ahead.draws_above(level).copy() for _ in range(400)])
     passed, chances = draws > level, stats.beta.sf(level, a, b)
     assert (draws == 0).any()
     assert stats.binomtest(int(passed.sum()), draws.size, chances.mean()).pvalue > 0.001
@@ -94,9 +106,9 @@ def test_screened_draws_have_the_betas_tails(level):
     assert stats.kstest(ranks, "uniform").pvalue > 0.001
 
 
-@pytest.mark.parametrize("rounds", [64, 2])  # With 2, a third of the rounds have no high draw.
+@pytest.mark.parametrize("rounds", [300, 2])  # With 2, a third of the rounds have no high draw.
 def test_screening_leaves_each_arms_chance_as_it_is(rounds, monkeypatch):
-    monkeypatch.setattr(draws_ahead, "SCREENED_ROUNDS", rounds)
+    monkeypatch.setattr(screened_draws, "RECENT_ROUNDS", rounds)
     a, b = many_arms()
     agent = taught((a, b), [(7, 1.0)] * 3 + [(9, 0.0)] * 50, n_arms=60, rewards="bernoulli")
     a[7] += 3
@@ -106,6 +118,22 @@ def test_screening_leaves_each_arms_chance_as_it_is(rounds, monkeypatch):
     chances = (stats.beta.pdf(x, a, b) * cdfs.prod(axis=1, keepdims=True) / cdfs).sum(axis=0)
     expected = 8_000 * chances / chances.sum()
     assert stats.chisquare(8_000 * shares(agent, 8_000), expected).pvalue > 0.001
+
+
+@pytest.mark.parametrize("rewards", [[0.0] * 12, [0.0, 0.0, 1.0, 0.0, 0.0, 0.0]])
+def test_screened_draws_follow_rewards_that_came_after_them(rewards):
+    a, b = many_arms()
+    a[0], b[0] = 2, 14
+    agent, wins = taught((a, b), n_arms=60, rewards="bernoulli"), []
+    for _ in range(150):
+        agent.setup()
+        shares(agent, 20)  # The level settles.
+        agent._ahead._refill()
+        for reward in rewards:
+            agent.update(0, reward, 0)
+        wins.append(shares(agent, 60)[0])
+    plain = np.random.default_rng(1).beta(agent.posterior.a, agent.posterior.b, (20_000, 60))
+    assert np.mean(wins) == pytest.approx(np.mean(plain.argmax(axis=1) == 0), abs=0.02)
 
 
 @pytest.mark.parametrize(
