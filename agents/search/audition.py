@@ -12,7 +12,7 @@ from banditarium.tasks import Evaluation, Queries, Query, Task
 
 SHARE = 0.08  # Of the budget: the most that is lost on a fidelity that fails.
 FEWEST_TRIED, MOST_TRIED_PER_AXIS = 10, 5
-FEWEST_PAIRS, MOST_PAIRS = 4, 10
+FEWEST_PAIRS, MOST_PAIRS = 4, 8
 CHANCE = 0.02  # That unrelated values pass, at any one look.
 SAME_FIDELITY = 1e-5  # An action rounds it to float32.
 WORST_EVERY = 3  # The best points are worth more, but a correlation needs both ends.

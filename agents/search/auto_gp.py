@@ -13,6 +13,7 @@ from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.repeats import value_counts
 from banditarium.agents.gp.warp import LogTails
 from banditarium.agents.search.allowance import Allowance
+from banditarium.agents.search.audition import MOST_PAIRS
 from banditarium.agents.search.gp_ei import GPEI
 from banditarium.agents.search.scout import Lesson, Scout
 from banditarium.arrays import Action, Array, Point
@@ -129,6 +130,8 @@ class AutoGP(GPEI):
             self._scout = Scout(self.task, copy.copy(self), self._earlier)
         if query := self._scout.suggest(running, self._left):
             return query
+        if self._scout.agent.model.count:  # The audition's pairs are the target's design.
+            self._design_size = min(self._design_size, MOST_PAIRS)
         lesson = self._scout.lesson(self.model.sifted().rows.points)
         if lesson is not self._lesson:
             self._lesson, self._design_size = lesson, 0
