@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-FEW_RUNS = 100
+FEW_RUNS, FEW_ARMS = 100, 20
 
 
 def argmax(scores: Any, rng: np.random.Generator) -> Any:
@@ -16,9 +16,10 @@ def argmax(scores: Any, rng: np.random.Generator) -> Any:
             return best  # The first maximum is also the last.
         (tied,) = (scores == scores[best]).nonzero()
         return int(tied[int(rng.random() * len(tied))]) if len(tied) else best
-    if scores.shape[1] <= FEW_RUNS:
+    if scores.shape[1] <= FEW_RUNS or (len(scores) > FEW_ARMS and scores.flags.f_contiguous):
         arms, first = len(scores) - 1 - scores[::-1].argmax(axis=0), scores.argmax(axis=0)
     else:  # These whole-row operations on small integers are several times faster than argmax.
+        scores = np.ascontiguousarray(scores)
         is_best = (scores == scores.max(axis=0)).view(np.uint8)
         rising, falling = _ranks(len(scores))
         arms = (is_best * rising).max(axis=0).astype(np.int64)

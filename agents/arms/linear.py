@@ -79,7 +79,7 @@ class LinearAgent(Agent):
         return shown.reshape(*self.task.runs, 1, -1, self.task.dim).mT
 
     def _by_arm(self, scores: Array) -> Array:
-        return scores.reshape(*self.task.runs, -1).T.copy()
+        return scores.reshape(*self.task.runs, -1).T
 
 
 class LinUCB(LinearAgent):

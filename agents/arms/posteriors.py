@@ -151,7 +151,8 @@ def posterior_for(agent: ArmAgent, prior: Prior | None) -> Posterior:
 def checked_prior(prior: Any) -> Prior | None:
     if prior is None:
         return None
-    if not isinstance(prior, tuple | list | np.ndarray) or np.isscalar(prior) or len(prior) != 2:
+    prior = prior.tolist() if isinstance(prior, np.ndarray) else prior
+    if not isinstance(prior, tuple | list) or len(prior) != 2:
         raise checks.refusal("prior", prior, "a pair of parameters, such as a Beta's (2, 98)")
     first, second = (checks.array("prior", part, 0, 1).tolist() for part in prior)
     checks.number("prior", np.abs(np.append(first, second)).max(), high=LARGEST_PRIOR)

@@ -58,7 +58,7 @@ class Ridge:
 
     def predict(self, points: Array) -> tuple[Array, Array]:
         """Each regression's mean at each column of `points`, and its width, sqrt(x^T inv(A) x)."""
-        products = self._rows @ (points - self.centre[..., None])
+        products = self._rows @ np.subtract(points, self.centre[..., None], order="C")
         rooted = products[..., :-1, :]
         variances = np.einsum("...dp,...dp->...p", rooted, rooted)
         variances += self._level_variance[..., None]

@@ -110,8 +110,11 @@ class ScreenedDraws(DrawsAhead):
 
 
 def draws_ahead(posterior: Posterior, n_arms: int, rng: np.random.Generator) -> DrawsAhead:
-    if isinstance(posterior, Beta) and n_arms in ARMS and np.min([posterior.a, posterior.b]) >= 1:
-        return ScreenedDraws(posterior, n_arms, rng)
+    if isinstance(posterior, Beta) and n_arms in ARMS:
+        prior = np.array([posterior.a, posterior.b])
+        # Below 1 the log density is not concave, and far above, rounding spoils it.
+        if prior.min() >= 1 and prior.max() <= 1e9:
+            return ScreenedDraws(posterior, n_arms, rng)
     return DrawsAhead(posterior, n_arms, rng)
 
 

@@ -24,14 +24,15 @@ class StoppingAgent(ArmAgent):
         delta: The chance of a wrong answer that it allows itself.
     """
 
-    needs = NEEDS
+    needs = f"{NEEDS}, and no contexts or opponent"
 
     def __init__(self, delta: float = 0.05) -> None:
         self.delta = checks.positive("delta", delta, 1)
 
     @classmethod
     def plays(cls, task: Task) -> bool:
-        return super().plays(task) and has_divergence(task)
+        is_steady = not task.feedback.context_dim and task.feedback.opponent is None
+        return super().plays(task) and has_divergence(task) and is_steady
 
     @abstractmethod
     def explore(self) -> Action:

@@ -110,5 +110,7 @@ def test_a_run_has_the_same_figures():
 
 
 def test_rewards_of_unknown_spread_are_refused():
+    with pytest.raises(TaskError, match="no contexts or opponent"):
+        bt.play("ContextualBandit-v0", TopTwoThompson())
     with pytest.raises(TaskError, match="known family or range"):
         bt.play(gym.make("KArmedBandit-v0", rewards=[stats.expon()] * 2), TopTwoThompson())

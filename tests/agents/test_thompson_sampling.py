@@ -139,7 +139,7 @@ def test_screened_draws_follow_rewards_that_came_after_them(rewards):
 @pytest.mark.parametrize(
     ("prior", "rewards", "message"),
     [
-        (3, "bernoulli", "prior must be a pair"),
+        (np.array(3), "bernoulli", "prior must be a pair"),
         (stats.beta(2, 3), "bernoulli", "prior must be a pair"),
         ((1, math.nan), "gaussian", "prior must be"),
         ((0, 1), "bernoulli", "prior, a Beta's a, must be at least"),
