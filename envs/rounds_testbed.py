@@ -46,7 +46,10 @@ class RoundsTestbed(Testbed):
     def pull(self, action: Any) -> tuple[Observation, Any, Info]:
         mean = self.means[action, self._offsets] if self._runs else self.means.item(action)
         info = self._score(mean, self._best - mean)
-        played = self._shown[self._offsets, action if self._rounds.points > 1 else 0].copy()
+        if self._rounds.points > 1:
+            played = self._shown[self._offsets, action].copy()
+        else:
+            played = self._shown.reshape(self._shape).copy()
         self._advance()
         return self._observe(played), self._sample(mean, action), info
 

@@ -41,11 +41,11 @@ class Ridge:
         weight = 1.0
         if self._has_intercept:  # Welford's update of the means, and of the scatter about them.
             centres, levels = self.centre.reshape(-1, dim), self.level.ravel()
-            centre, level = centres[which], levels[which]
+            centre, level = centres.take(which, axis=0), levels[which]
             self._level_variance.ravel()[which] = share = 1 / count
             x, reward, weight = x - centre, reward - level, 1 - share
             centres[which], levels[which] = centre + (x.T * share).T, level + reward * share
-        rows = all_rows[which]
+        rows = all_rows.take(which, axis=0)
         steps = (rows @ x[..., None])[..., 0]
         rooted = steps[..., :-1]
         direction = rooted[..., None, :] @ rows[..., :-1, :]  # inv(A) x

@@ -36,7 +36,7 @@ Y_LABELS = {
     "targets": "share of targets reached",
 }
 PER_STEP = {"reward", "optimal", "true_value"}
-BY_MEDIAN = {"simple_regret", "best_value"}
+BY_MEDIAN = {"simple_regret", "best_value", "pulls_to_stop"}
 OVER_ALL = ["rank", "targets"]  # One panel for all the environments.
 LINE_STYLES = ["-", "--", ":", "-."]
 PANEL_SIZE, COLUMNS = (6.4, 4.2), 2

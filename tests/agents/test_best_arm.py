@@ -102,6 +102,15 @@ def test_compare_reports_and_stores_the_pulls_and_the_errors(tmp_path):
     assert results.summary("pulls_to_stop")["mean"].tolist()[:2] == [1, 2]
 
 
+def test_a_study_of_the_pulls_counts_runs_that_never_stopped():
+    agents = [bt.sweep(TopTwoThompson, delta=[0.1, 0.01])]
+    results = bt.compare("KArmedBandit-v0", agents, env_kwargs={"n_arms": 3}, runs=21, jobs=1)
+    pulls = [results.finals(*key, "pulls_to_stop")[1] for key in results.blocks]
+    (line,) = results.plot("study", metric="pulls_to_stop").axes[0].lines
+    assert np.isinf(pulls).any()
+    assert list(line.get_ydata()) == np.median(pulls, axis=1)[::-1].tolist()
+
+
 def test_a_run_has_the_same_figures():
     env = gym.make("KArmedBandit-v0", means=[0, 1, 0], noise=0, horizon=9)
     run = bt.play(env, TopTwoThompson(), seed=0)
