@@ -10,7 +10,7 @@ DEMO := .venv-demo/$(BIN)
 SOURCES := $(shell find core envs agents wrappers experiments -type f -not -path '*/__pycache__/*')
 LISTING := $(VENV)/installed-$(firstword $(shell echo $(sort $(SOURCES)) | cksum))
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install
 
 demo: .venv-demo/installed
 	$(DEMO)/banditarium demo
@@ -23,6 +23,10 @@ lint: install
 	$(DEV)/ruff format --check .
 	$(DEV)/mypy -p banditarium
 	$(DEV)/lint-imports
+
+# A broken link, or a public name without a docstring, is an error.
+docs: install
+	$(DEV)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . build/site
 
 install: $(LISTING)
 

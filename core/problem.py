@@ -98,6 +98,7 @@ class Problem:
 
     @property
     def constraint_labels(self) -> list[str]:
+        """The constraints' columns in `run.evaluations`."""
         return [f"constraint{index}" for index in range(self.constraints)]
 
     def __repr__(self) -> str:

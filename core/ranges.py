@@ -54,6 +54,7 @@ class Range:
         return self.step or float(self.integer)
 
     def value(self, number: float) -> Any:
+        """What the function gets for a number of the search space."""
         if self.integer:
             return int(number)
         if self.step is None or number == self.high:
@@ -61,6 +62,7 @@ class Range:
         return self._after(round((number - self.low) / self.step))
 
     def number(self, name: str, value: Any) -> float:
+        """The search space's number for a value. One outside it is refused under `name`."""
         number = checks.number(name, value, self.low, self.high)
         if self.spacing and abs(math.remainder((number - self.low) / self.spacing, 1)) > 1e-6:
             raise checks.refusal(name, value, f"{self.low} plus a multiple of {self.spacing:g}")
@@ -108,12 +110,15 @@ class Choice:
 
     @property
     def high(self) -> int:
+        """The number of the last option."""
         return len(self.options) - 1
 
     def value(self, number: float) -> Any:
+        """What the function gets for a number of the search space."""
         return self.options[int(number)]
 
     def number(self, name: str, value: Any) -> float:
+        """The search space's number for a value. One outside it is refused under `name`."""
         equal = [i for i, option in enumerate(self.options) if _are_equal(option, value)]
         if not equal:
             raise checks.refusal(name, value, f"one of {list(self.options)}")
@@ -121,6 +126,7 @@ class Choice:
         return next((i for i in equal if type(_as_python(self.options[i])) is kind), equal[0])
 
     def check(self, name: str) -> None:
+        """Refuse too few, too many or equal options."""
         if not isinstance(self.options, tuple) or not 1 <= len(self.options) <= MAX_OPTIONS:
             raise checks.refusal(name, self.options, f"a list of 1 to {MAX_OPTIONS:,} choices")
         for index, option in enumerate(self.options):

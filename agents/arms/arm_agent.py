@@ -66,9 +66,11 @@ class ArmAgent(Agent):
         return np.full((self.task.n_arms, *self.task.runs), value)
 
     def best(self, scores: Array) -> Action:
+        """The arm with the highest score, with ties broken at random."""
         return ties.argmax(scores, self.rng)
 
     def best_untried_first(self, scores: Array) -> Action:
+        """As `best`, once every arm has been pulled."""
         if self.t < self.task.n_arms:
             scores = np.where(self._pulls == 0, np.inf, scores)
         elif self._is_delayed and not self.counts.all():  # Pulled, but nothing is known yet.

@@ -35,6 +35,7 @@ class MOSS(ArmAgent):
 
     @property
     def bounds(self) -> Any:
+        """Each arm's index."""
         return self.means + self._bonuses * (self._range.span if self._c is None else self._c)
 
     def act(self, obs: Observation) -> Action:

@@ -152,6 +152,7 @@ class GaussianProcess:
 
     @property
     def has_repeats(self) -> bool:
+        """Whether any point has several values."""
         return self._dataset.has_repeats
 
     @property
@@ -169,6 +170,7 @@ class GaussianProcess:
 
     @property
     def dim(self) -> int:
+        """The length of a point."""
         return self._dataset.dim
 
     @property

@@ -82,6 +82,7 @@ class GPAgent(SearchAgent):
         """The function whose maximum is played next. `pending` are the points still running."""
 
     def make_model(self) -> GaussianProcess:
+        """A model without data, for a new run."""
         return self._model_over(self.task.dim)
 
     def make_constraint_model(self) -> GaussianProcess:
@@ -97,6 +98,7 @@ class GPAgent(SearchAgent):
         )
 
     def make_maximiser(self) -> Maximiser:
+        """What finds the acquisition's highest point. A small space is listed, not climbed."""
         if (bounds := self.task.bounds) is not None:
             if math.prod(value_counts(bounds)) <= MOST_LISTED:
                 return BestArm(every_point(bounds), self.rng)

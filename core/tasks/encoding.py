@@ -30,6 +30,7 @@ class Encoding:
     remark: ClassVar[str] = ""  # For refusals, if it hides something.
 
     def action(self, task: Task, point: ArrayLike, fidelity: ArrayLike | None) -> Action:
+        """The action that asks for this query."""
         if task.arms is not None:
             return task.arms.nearest(point)
         if task.fidelity is None:
@@ -41,6 +42,7 @@ class Encoding:
         return action
 
     def query(self, task: Task, action: Action) -> Query:
+        """What an action asks for, once rounded."""
         if task.bounds is None:
             features = task.features
             return Query(np.array([float(action)]) if features is None else features[action])
@@ -53,20 +55,25 @@ class Encoding:
     def evaluations(
         self, task: Task, action: Action, reward: float, next_obs: Observation
     ) -> list[Evaluation]:
+        """The results that a step brought back."""
         if task.feedback.context_dim:
             return [Evaluation(next_obs["played_context"], reward)]
         return [Evaluation(self.query(task, action).point, reward)]
 
     def arms_pulled(self, action: Action, next_obs: Observation) -> list[int]:
+        """The arms whose rewards a step brought back."""
         return [int(action)]
 
     def running(self, task: Task, obs: Observation) -> Queries:
+        """The queries whose results are still to come."""
         return task.no_queries
 
     def read(self, obs: Observation) -> Observation:
+        """The innermost environment's observation."""
         return obs
 
     def shows(self, name: str) -> bool:
+        """Whether `read` gives this field."""
         return isinstance(self.observation_space, Dict) and name in self.observation_space.spaces
 
 

@@ -46,9 +46,11 @@ class Fidelity(ReadOnlyArrays):
 
     @cached_property
     def target_cost(self) -> float:
+        """The highest price."""
         return self._price(self.ranges.high)
 
     def cost(self, fidelity: Array) -> float:
+        """The price of a fidelity that is given in [-1, 1]."""
         return self.cost_at(self.ranges.decode(self.snap(fidelity)))
 
     def cost_at(self, z: Array) -> float:
@@ -73,6 +75,7 @@ class Fidelity(ReadOnlyArrays):
         return snapped
 
     def nearest_level(self, fidelity: Array) -> int:
+        """A row of `levels`."""
         assert self.levels is not None
         offsets = self.levels - fidelity
         return int(np.vecdot(offsets, offsets).argmin())

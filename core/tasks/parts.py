@@ -32,6 +32,7 @@ class Arms(ReadOnlyArrays):
     paired: bool = False
 
     def nearest(self, point: ArrayLike) -> int:
+        """The arm whose features, or else whose index, is nearest."""
         if self.features is None:
             if np.size(point) != 1 or np.isnan(point).any():
                 raise ActionError(f"without features, an arm's point is its index, got {point!r}")

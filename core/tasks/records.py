@@ -41,6 +41,7 @@ class Evaluation(NamedTuple):
 
     @property
     def is_at_target(self) -> bool:
+        """Always true without fidelities."""
         return not len(self.fidelity) or bool(self.fidelity.min() == 1)
 
 
@@ -56,6 +57,7 @@ class Queries(Sequence[Query]):
 
     @classmethod
     def of(cls, queries: Sequence[Query], dim: int, fidelity_dim: int) -> Self:
+        """These queries as one array. One without a fidelity gets the target's."""
         if isinstance(queries, cls):
             return queries
         inputs = np.ones((len(queries), dim + fidelity_dim))
@@ -67,13 +69,16 @@ class Queries(Sequence[Query]):
 
     @property
     def points(self) -> Array:
+        """Of shape (n, dim)."""
         return self.inputs[:, : self._dim]
 
     @property
     def fidelities(self) -> Array:
+        """Of shape (n, fidelity_dim)."""
         return self.inputs[:, self._dim :]
 
     def at_target(self) -> Self:
+        """Without the cheaper ones."""
         return type(self)(self.inputs[(self.fidelities == 1).all(axis=1)], self._dim)
 
     def __len__(self) -> int:

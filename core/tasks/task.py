@@ -206,4 +206,5 @@ class Task:
 
     @cached_property
     def no_queries(self) -> Queries:
+        """What is running when nothing is."""
         return Queries(np.empty((0, self.dim + self.fidelity_dim)), self.dim)

@@ -92,6 +92,7 @@ class Rubric:
 
 
 def read_rubric(path: str | os.PathLike[str]) -> Rubric:
+    """A rubric's TOML file, checked. A fault is refused with its place in the file."""
     path = Path(path).expanduser()
     try:
         if path.stat().st_size > MAX_BYTES:

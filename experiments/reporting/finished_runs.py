@@ -29,9 +29,11 @@ class FinishedRuns:
 
     @property
     def envs(self) -> list[str]:
+        """The labels of those with finished runs."""
         return list(dict.fromkeys(env for env, _ in self.blocks))
 
     def agents(self, env: str) -> list[str]:
+        """The labels of those that have played it."""
         return [agent for where, agent in self.blocks if where == env]
 
     def chosen_envs(self, env: str | Collection[str] | None) -> list[str]:
@@ -42,6 +44,7 @@ class FinishedRuns:
         return [checks.choice("env", label, self.envs) for label in envs]
 
     def agents_on_all(self, envs: list[str]) -> list[str]:
+        """The labels of those that have played every one."""
         return [a for a in self.manifest.agents if all((env, a) in self.blocks for env in envs)]
 
     @property
@@ -62,6 +65,7 @@ class FinishedRuns:
         return next((name for name in wanted if name in self.metrics(env)), "total_reward")
 
     def is_less_better(self, env: str, metric: str) -> bool:
+        """The direction of a metric, which for a value is the problem's own."""
         if metric in ("best_value", "true_value"):  # They have the function's own sign.
             return self.manifest.envs[env].minimize
         if metric in ("pulls_to_stop", "wrong"):

@@ -47,6 +47,7 @@ class Run:
 
     @property
     def rewards(self) -> Array:
+        """At each of `steps`."""
         return self.curves["reward"]
 
     @cached_property
