@@ -45,7 +45,7 @@ def _in_range(entry: Range, cell: Any) -> float:
     nearest = min(max(number, entry.low), entry.high)
     if entry.spacing:
         nearest = entry.low + entry.spacing * round((nearest - entry.low) / entry.spacing)
-    number = nearest if _rounds_to(nearest, number) else number
+    number = nearest if _rounds_to(nearest, cell) else number
     number = next((end for end in (entry.low, entry.high) if _alike(end, number)), number)
     number = entry.number("it", number)
     return float(round(number)) if entry.integer else number
@@ -71,7 +71,7 @@ class _Options:
         reading = _reading(cell)
         found = [index for index, other in enumerate(self._readings) if _alike(other, reading)]
         if not found:
-            found = [i for i, other in enumerate(self._readings) if _rounds_to(other, reading)]
+            found = [i for i, other in enumerate(self._readings) if _rounds_to(other, cell)]
         if not found:
             raise _refusal(cell, f"one of {list(self._choice.options)}")
         if len(found) > 1:
@@ -101,11 +101,12 @@ def _alike(a: float | str, b: float | str) -> bool:
     return math.isclose(a, b, rel_tol=ROUNDING)
 
 
-def _rounds_to(exact: float | str, shown: float | str) -> bool:
+def _rounds_to(exact: float | str, cell: Any) -> bool:
     """A spreadsheet saves the digits that it displays."""
+    shown = _reading(cell)
     if isinstance(exact, str) or isinstance(shown, str) or not math.isfinite(shown):
         return False
-    digits = max(len(Decimal(repr(shown)).normalize().as_tuple().digits), FEWEST_DIGITS)
+    digits = max(len(Decimal(str(cell).strip()).as_tuple().digits), FEWEST_DIGITS)
     return float(f"{exact:.{digits}g}") == shown
 
 

@@ -118,6 +118,12 @@ def test_a_history_may_be_rounded_as_a_spreadsheet_displays_it(tmp_path, digits)
         resumed(tmp_path, "g,C,share,value\n3e-05,1,0,1\n", problem)
 
 
+def test_the_zeros_of_a_whole_number_are_digits_too(tmp_path):
+    problem = bt.Problem(lambda n: n, {"n": bt.Range(1, 9_999, integer=True)})
+    with pytest.raises(DataError, match="column 'n'"):
+        resumed(tmp_path, "n,value\n10000,1\n", problem)
+
+
 def test_a_row_added_by_hand_needs_no_failed_cell():
     table = bt.optimize(LINE, 2, seed=0).evaluations
     added = pd.concat([table, pd.DataFrame({"x": [0.1, 0.2], "value": [0.1, math.nan]})])
