@@ -42,6 +42,7 @@ class Audition:
         self._cheap: dict[bytes, float] = {}
         self._target: dict[bytes, float] = {}
         self._promoted: set[bytes] = set()
+        self._demoted: set[bytes] = set()
         self._count, self.correlation = 0, 0.0
         self.passes = total < 2 * FEWEST_PAIRS  # So short a run must take the fidelity on trust.
 
@@ -66,7 +67,7 @@ class Audition:
         """None while the fidelity passes, and once it has had its chance."""
         started = self._count + self.is_own(running.fidelities).sum()
         if started < self.size:
-            return Query(self._design.pop() if self._design else self._random(), self.fidelity)
+            return Query(self._next_of_design(), self.fidelity)
         if self.passes:
             return None
         if len(self._cheap) < FEWEST_PAIRS:  # Other workers have them, or most have failed.
@@ -75,8 +76,7 @@ class Audition:
         pairs = len(self._cheap) - len(waiting)
         if pairs >= MOST_PAIRS or not waiting:
             return None
-        extreme = min if pairs % WORST_EVERY == 1 else max
-        return self.promote(self._points[extreme(waiting, key=self._cheap.__getitem__)])
+        return self.promote(self._points[_extreme(waiting, self._cheap, pairs)])
 
     def promote(self, point: Point) -> Query | None:
         """This point at the target, unless it has been there."""
@@ -84,6 +84,14 @@ class Audition:
             return None
         self._promoted.add(_key(point))
         return Query(point)
+
+    def _next_of_design(self) -> Point:
+        """Points with a target value from elsewhere come first, since they make cheap pairs."""
+        waiting = [k for k in self._target if k not in self._cheap and k not in self._demoted]
+        if waiting and len(self._demoted) < MOST_PAIRS:
+            self._demoted.add(key := _extreme(waiting, self._target, len(self._demoted)))
+            return self._points[key]
+        return self._design.pop() if self._design else self._random()
 
     def _random(self) -> Point:
         point: Point = random_design(self._task, 1, self._rng)[0]
@@ -98,6 +106,10 @@ class Audition:
             t = stdtrit(len(pairs) - 2, 1 - CHANCE)
             closest = max(self.correlation, _correlation(_ranks(cheap), _ranks(target)))
             self.passes = bool(closest > t / math.sqrt(len(pairs) - 2 + t * t))
+
+
+def _extreme(keys: list[bytes], values: dict[bytes, float], turn: int) -> bytes:
+    return (min if turn % WORST_EVERY == 1 else max)(keys, key=values.__getitem__)
 
 
 def _key(point: Point) -> bytes:

@@ -138,3 +138,12 @@ def test_a_longer_run_keeps_the_fidelity_of_its_history():
     longer = bt.optimize(problem, 40, history=first, seed=0).evaluations
     assert longer.z0.round(5).nunique() == 2
     assert (longer.z0 < 1).sum() > (first.z0 < 1).sum()
+
+
+@pytest.mark.parametrize("kind", [AutoGP, BOCA])
+def test_target_values_from_elsewhere_make_the_audition_cheap(kind):
+    problem = problem_of(peaks, peaks, maximum=0)
+    earlier = bt.optimize(problem, 10, agent=bt.agents.RandomAgent(), seed=0).evaluations
+    later = bt.optimize(problem, 25, agent=kind(), history=earlier, seed=0).evaluations[10:]
+    assert set(later.x0[:8].round(5)) < set(earlier.x0.round(5))
+    assert (later.z0[:11] < 1).all()
