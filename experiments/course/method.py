@@ -3,7 +3,7 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
@@ -144,10 +144,11 @@ class DrawCheck(RuleCheck):
         samples = [_Sample(history) for history in self.histories]
         looks, differs = len(self._blocks(self.histories[0])), False
         for look in range(looks):
+            blocks = {history: self._blocks(history)[look] for history in self.histories}
+            theirs = _answers_by_history(players, blocks)
             for sample in samples:
-                runs = self._blocks(sample.history)[look]
-                theirs = list(_answers(players, [sample.history] * len(runs), runs))
-                sample.extend(theirs, self._expected(sample.history, runs))
+                history = sample.history
+                sample.extend(theirs[history], self._expected(history, blocks[history]))
             draws = [state for sample in samples for state in sample.draws()]
             states = draws + [state for sample in samples for state in sample.repeats()]
             lone = len(states) * min(state.tally.chance() for state in states)
@@ -240,7 +241,9 @@ def rule_check(part: MethodPart, seed: int, is_secret: bool) -> RuleCheck:
     return (DrawCheck if part.rule == "random" else ChoiceCheck)(part, seed, is_secret)
 
 
-def _answers(players: Players, histories: list[History], runs: range) -> Iterator[list[Action]]:
+def _answers(
+    players: Players, histories: list[History], runs: Sequence[int]
+) -> Iterator[list[Action]]:
     """In each state, the action of every agent whose history is that long.
 
     A step is sent only after the answer before it, since it may hold the reference's.
@@ -254,6 +257,23 @@ def _answers(players: Players, histories: list[History], runs: range) -> Iterato
     except Failure as failure:
         failure.step = length + 1
         raise
+
+
+def _answers_by_history(
+    players: Players, blocks: dict[History, range]
+) -> dict[History, list[list[Action]]]:
+    """Equal blocks of agents, as many at once as may be: messages cost more than steps."""
+    histories = list(blocks)
+    size = len(blocks[histories[0]])
+    at_once = runs_at_once(histories[0].task) // size
+    answers: dict[History, list[list[Action]]] = {history: [] for history in histories}
+    for start in range(0, len(histories), at_once):
+        batch = histories[start : start + at_once]
+        shown, runs = zip(*((h, run) for h in batch for run in blocks[h]), strict=True)
+        for length, actions in enumerate(_answers(players, list(shown), runs)):
+            for place, history in enumerate(h for h in batch if length <= len(h.steps)):
+                answers[history].append(actions[place * size : (place + 1) * size])
+    return answers
 
 
 def _is_given(actions: list[Action]) -> bool:

@@ -3,7 +3,7 @@
 import json
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -70,7 +70,9 @@ class RemotePlayers:
             self._child.close()
             self._child = None
 
-    def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]:
+    def begin(
+        self, runs: Sequence[int], tasks: list[Task], seen: list[Observation]
+    ) -> list[Action]:
         self._checked, self._count = action_checker(tasks[0].action_space), len(runs)
         return self._actions(self._count, "begin", runs, tasks, seen)
 
@@ -81,7 +83,9 @@ class RemotePlayers:
     def recommend(self) -> list[Action]:
         return self._actions(self._count, "recommend")
 
-    def begin_histories(self, runs: range, tasks: list[Task], seen: list[bytes]) -> list[Action]:
+    def begin_histories(
+        self, runs: Sequence[int], tasks: list[Task], seen: list[bytes]
+    ) -> list[Action]:
         self._checked = action_checker(tasks[0].action_space)
         return self._actions(len(runs), "begin_histories", runs, tasks, seen)
 

@@ -1,7 +1,7 @@
 """Many agents of one class, each in a run of its own, that move as one."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from banditarium.agent import Agent
@@ -13,7 +13,9 @@ from banditarium.tasks import Task
 class Players(Protocol):
     """One agent for each run."""
 
-    def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]:
+    def begin(
+        self, runs: Sequence[int], tasks: list[Task], seen: list[Observation]
+    ) -> list[Action]:
         """The first action of each run."""
 
     def advance(self, results: list[tuple[Observation, float, bool]]) -> list[Action]:
@@ -22,7 +24,9 @@ class Players(Protocol):
     def recommend(self) -> list[Action]:
         """Each run's recommendation. Without one, its last action stands in."""
 
-    def begin_histories(self, runs: range, tasks: list[Task], seen: list[bytes]) -> list[Action]:
+    def begin_histories(
+        self, runs: Sequence[int], tasks: list[Task], seen: list[bytes]
+    ) -> list[Action]:
         """The first action of agents that will each be shown a history.
 
         What they see is pickled, so that many can share it, and each still gets its own copy.
@@ -38,7 +42,9 @@ class Team:
     def __init__(self, make_agent: Callable[[], Agent], may_pass: bool = False) -> None:
         self._make_agent, self._may_pass = make_agent, may_pass
 
-    def begin(self, runs: range, tasks: list[Task], seen: list[Observation]) -> list[Action]:
+    def begin(
+        self, runs: Sequence[int], tasks: list[Task], seen: list[Observation]
+    ) -> list[Action]:
         self._checked = action_checker(tasks[0].action_space)
         self._everyone = self._agents = [self._make_agent() for _ in runs]
         self._last: dict[int, Action] = {}
@@ -63,7 +69,9 @@ class Team:
         chosen = [(agent.recommend(), self._last[id(agent)]) for agent in self._everyone]
         return [self._checked(last if best is None else best) for best, last in chosen]
 
-    def begin_histories(self, runs: range, tasks: list[Task], seen: list[bytes]) -> list[Action]:
+    def begin_histories(
+        self, runs: Sequence[int], tasks: list[Task], seen: list[bytes]
+    ) -> list[Action]:
         return self.begin(runs, tasks, list(map(pickle.loads, seen)))
 
     def show(self, steps: list[bytes | None]) -> list[Action]:

@@ -14,7 +14,7 @@ from banditarium.experiments.course.launcher import SubmissionProcess
 from banditarium.experiments.course.rubric import Limits
 
 POLL_SECONDS = 0.025  # A process can fill only some 100 MB in that time.
-POLLS_PER_SEARCH = 10  # Finding a process's children means reading every process there is.
+POLLS_PER_SEARCH = 20  # Finding a process's children means reading every process there is.
 # The limit is on CPU time, so a busy machine costs nobody marks. The clock catches only sleepers.
 CLOCK_FACTOR = 5
 MEGABYTE = 10**6
