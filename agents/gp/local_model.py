@@ -9,6 +9,7 @@ from banditarium.agents.gp.failures import DISAPPOINTMENT, Sifted
 from banditarium.agents.gp.fitting import Evidence, Hyperprior, evidence, maximise_posterior
 from banditarium.agents.gp.learner import FARTHEST_FROM_MEDIAN, LENGTHSCALE_SPREAD, default_kernel
 from banditarium.agents.gp.posterior import Posterior
+from banditarium.agents.gp.root import Root
 from banditarium.agents.gp.warp import LogTails, log_likelihoods
 from banditarium.arrays import Array, Indices
 from banditarium.kernels import Kernel, Matern52, Product
@@ -80,7 +81,8 @@ class LocalModel:
         values = _above_worst(warps[self._tail].applied_to(rows)).values
         self.unit = math.hypot(*(found.root @ values).tolist()) / math.sqrt(len(values))
         prior = Prior(self._kernel, noise, 0.0)
-        posterior = Posterior(prior, rows.points, values / self.unit, rows.counts, found.root)
+        root = Root.of(found.root)
+        posterior = Posterior(prior, rows.points, values / self.unit, rows.counts, root)
         return posterior.hallucinate(data.accidents, -DISAPPOINTMENT)
 
     def _neighbourhood(self, data: Sifted, best: int, most: int) -> Rows:

@@ -241,7 +241,7 @@ class GaussianProcess:
             posterior = self._given(data, self._prior)
             if attempt or len(warps) == 1 or not len(raw.values):
                 break
-            scores = log_likelihoods(warps, raw, posterior.root, self._prior.noise)
+            scores = log_likelihoods(warps, raw, posterior.root.matrix(), self._prior.noise)
             scores[0] += self._warp.plain_lead
             if scores.argmax() == self._choice:
                 break
@@ -263,7 +263,8 @@ class GaussianProcess:
         """
         kernel, noise, mean = posterior.prior
         counts = posterior.counts
-        facts = len(counts) - noise**2 * np.sum(posterior.root**2 / counts)  # Degrees of freedom.
+        # The degrees of freedom.
+        facts = len(counts) - noise**2 * np.sum(posterior.root.matrix() ** 2 / counts)
         idleness = counts.sum() / max(facts, 1.0) / RESULTS_PER_FACT
         if idleness <= 1:
             return posterior

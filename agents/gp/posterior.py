@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from banditarium.agents.gp.linalg import inverse_root, with_diagonal
+from banditarium.agents.gp.root import Root
 from banditarium.arrays import Array, Point
 from banditarium.kernels import Kernel
 from banditarium.kernels.base import Draw
@@ -31,19 +31,19 @@ class Posterior:
         points: The distinct inputs, (n, d).
         residuals: Their mean values, less the prior mean.
         counts: How many values each mean rests on.
-        root: A matrix R with R.T @ R = inv(K + noise^2 / counts).
+        root: Of inv(K + noise^2 / counts).
     """
 
     prior: Prior
     points: Array
     residuals: Array
     counts: Array
-    root: Array
+    root: Root
 
     @classmethod
     def build(cls, prior: Prior, points: Array, values: Array, counts: Array) -> Posterior:
         covariance = with_diagonal(prior.kernel(points, points), prior.noise**2 / counts)
-        return cls(prior, points, values - prior.mean, counts, inverse_root(covariance))
+        return cls(prior, points, values - prior.mean, counts, Root.of(inverse_root(covariance)))
 
     @property
     def kernel(self) -> Kernel:
@@ -71,12 +71,12 @@ class Posterior:
         def at(points: Array) -> tuple[Array, Array, MomentPullback]:
             covariances, pullback = basis(points)
             variance, variance_gradient = self.kernel.diagonal(points)
-            explained = covariances @ root.T
+            explained = root.whiten(covariances)
             std = np.sqrt(np.maximum(variance - np.vecdot(explained, explained), smallest))
 
             def gradient(of_mean: Array | float, of_std: Array | float) -> Array:
                 share = of_std / std[:, None]
-                result = pullback(of_mean * weights - share * (explained @ root))
+                result = pullback(of_mean * weights - share * root.weigh(explained))
                 if not isinstance(variance_gradient, float):
                     result += share / 2 * variance_gradient
                 return result
@@ -87,7 +87,9 @@ class Posterior:
 
     def covariance(self, points: Array, others: Array | None = None) -> Array:
         others = points if others is None else others
-        left, right = (self.kernel(part, self.points) @ self.root.T for part in (points, others))
+        left, right = (
+            self.root.whiten(self.kernel(part, self.points)) for part in (points, others)
+        )
         return self.kernel(points, others) - left @ right.T
 
     def fitted(self) -> Array:
@@ -111,13 +113,8 @@ class Posterior:
         residuals, counts = self.residuals.copy(), self.counts.copy()
         counts[row] += 1
         residuals[row] += (value - self.prior.mean - residuals[row]) / counts[row]
-        # The row's noise shrinks: a rank-one change of the matrix, and so of its inverse root.
-        change = self.prior.noise**2 * (1 / counts[row] - 1 / self.counts[row])
-        column = self.root[:, row]
-        stretch = math.sqrt(max(1 + change * (column @ column), 0.5))
-        root = self.root - change / (stretch * (1 + stretch)) * column[:, None] * (
-            column @ self.root
-        )
+        change = self.prior.noise**2 * (1 / counts[row] - 1 / self.counts[row])  # Less noise.
+        root = self.root.with_change(row, change)
         return Posterior(self.prior, self.points, residuals, counts, root)
 
     def hallucinate(self, points: Array, deviations: float = 0.0) -> Posterior:
@@ -138,23 +135,20 @@ class Posterior:
         old, new = len(self.points), len(points)
         everywhere = np.concatenate([self.points, points])
         covariances = self.kernel(points, everywhere)
-        explained = covariances[:, :old] @ self.root.T
+        explained = self.root.whiten(covariances[:, :old])
         unexplained = covariances[:, old:] - explained @ explained.T
         if new == 1:  # A negative variance shows how large the rounding errors are.
             corner = 1 / np.sqrt(np.abs(unexplained) + self.prior.noise**2)
         else:
             floor = self.prior.noise**2 - min(unexplained.diagonal().min(), 0)
             corner = inverse_root(with_diagonal(unexplained, floor), covariances[:, old:].max())
-        root = np.zeros((old + new, old + new))
-        root[:old, :old] = self.root
-        root[old:, :old] = -corner @ (explained @ self.root)
-        root[old:, old:] = corner
+        root = self.root.extended(-corner @ self.root.weigh(explained), corner)
         counts = np.concatenate([self.counts, np.ones(new)])
         residuals = np.concatenate([self.residuals, residuals])
         return Posterior(self.prior, everywhere, residuals, counts, root)
 
     def _solve(self, vector: Array) -> Array:
-        return (self.root @ vector) @ self.root
+        return self.root.weigh(self.root.whiten(vector))
 
 
 @dataclass(frozen=True)

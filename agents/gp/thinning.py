@@ -14,6 +14,7 @@ def rows_to_keep(posterior: Posterior, count: int) -> Indices:
     best = np.argsort(-posterior.fitted())[: count // 2]
     own_noise = posterior.prior.noise**2 / posterior.counts
     # 1 - noise * inv(K)_ii is the share of a row's fitted value that rests on its own data.
-    leverage = 1 - own_noise * np.vecdot(posterior.root.T, posterior.root.T)
+    columns = posterior.root.matrix().T
+    leverage = 1 - own_noise * np.vecdot(columns, columns)
     leverage[best] = np.inf
     return np.sort(np.argsort(-leverage, kind="stable")[:count])

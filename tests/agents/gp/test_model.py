@@ -17,6 +17,7 @@ from banditarium.agents.gp.dataset import Rows
 from banditarium.agents.gp.failures import DISAPPOINTMENT
 from banditarium.agents.gp.fitting import Hyperprior, evidence, maximise_posterior
 from banditarium.agents.gp.learner import Learner
+from banditarium.agents.gp.root import Root
 from banditarium.agents.gp.sparse import SparseProcess
 from banditarium.blas import one_thread
 from banditarium.errors import BanditariumError, SettingError
@@ -290,7 +291,8 @@ def test_a_categorical_kernels_gradients_and_samples():
 def test_running_points_survive_a_factor_with_rounding_errors():
     x = np.linspace(-1, 1, 9)[:, None]
     exact = GaussianProcess(SquaredExponential(1.0), noise=1e-5).fit(x, x[:, 0]).posterior
-    rounded = type(exact)(exact.prior, x, exact.residuals, exact.counts, exact.root * (1 + 1e-7))
+    root = Root.of(exact.root.matrix() * (1 + 1e-7))
+    rounded = type(exact)(exact.prior, x, exact.residuals, exact.counts, root)
     mean, std = rounded.hallucinate(x[3:6] + 0.01).predict(x)
     assert mean == pytest.approx(x[:, 0], abs=1e-3)
     assert std.max() < 1e-2
