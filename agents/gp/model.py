@@ -24,10 +24,12 @@ from banditarium.tasks import Prior
 
 MAX_POINTS = 10_000
 SAMPLE_FEATURES = 1_024
+MANY_ROWS, LATE_REFIT_GROWTH = 128, 1.5  # A fit to so many costs more, and changes less.
 # A search that gains less than one new fact from this many results is going round in circles.
 RESULTS_PER_FACT = 2.5
 MOST_IDLENESS = 4.0  # Any long search ends up idle, and should then settle.
 DOUBT = 2.0  # The power by which the variance then grows: enough to leave a lesser peak in time.
+EARLY_RESULTS = 128  # After so many, that power fades in a model that settles.
 
 
 class GaussianProcess:
@@ -47,6 +49,7 @@ class GaussianProcess:
             which suits a search for the maximum. By default all are kept, up to 10,000.
         searching: The points come from a search for the maximum. With a learned kernel, values far
             below all others then count as failures, and a search that stalls raises the variance.
+        settles: Raise it less and less in a long search, for a rule that explores more by itself.
     """
 
     def __init__(
@@ -59,6 +62,7 @@ class GaussianProcess:
         warp: Warp | None = None,
         max_points: int | None = None,
         searching: bool = False,
+        settles: bool = False,
     ) -> None:
         if kernel is not None and not isinstance(kernel, Kernel):
             raise checks.refusal("kernel", kernel, "one of banditarium.kernels")
@@ -68,6 +72,7 @@ class GaussianProcess:
             raise checks.refusal("warp", warp, "a banditarium.agents.gp.warp.Warp")
         self._warp = warp or (LogTails() if self._learn_kernel else Warp())
         self._is_searching = checks.flag("searching", searching) and self._learn_kernel
+        self._settles = checks.flag("settles", settles)
         self._noise = None if noise is None else checks.noise(noise)
         self._mean = None if mean is None else checks.number("mean", mean)
         if mean is None and not self._learn_kernel:
@@ -248,7 +253,8 @@ class GaussianProcess:
             self._choice = int(scores.argmax())
         if self._is_searching and len(raw.values):
             posterior = self._doubted(posterior, data)
-        self._next_fit = max(math.ceil(REFIT_GROWTH * self.count), self.count + 1)
+        growth = REFIT_GROWTH if len(raw.values) <= MANY_ROWS else LATE_REFIT_GROWTH
+        self._next_fit = max(math.ceil(growth * self.count), self.count + 1)
         # A value far outside those fitted makes the fit stale at once.
         self._usual = -math.inf, math.inf
         if self._learner.has_work and len(raw.values):
@@ -269,7 +275,8 @@ class GaussianProcess:
         if idleness <= 1:
             return posterior
         theta = kernel.log_parameters
-        theta[0] += DOUBT * math.log(min(idleness, MOST_IDLENESS))
+        power = DOUBT * min(EARLY_RESULTS / self.count, 1.0) if self._settles else DOUBT
+        theta[0] += power * math.log(min(idleness, MOST_IDLENESS))
         self._prior = Prior(kernel.with_log_parameters(theta), noise, mean)
         return self._given(data, self._prior)
 

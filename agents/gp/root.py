@@ -10,6 +10,7 @@ import numpy as np
 from banditarium.arrays import Array
 
 BAND_ROWS = 128  # Fewer would skip more zeros, but in more calls.
+FEW_VECTORS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Root:
         """R @ v, for one vector or for each row."""
         if len(self.bands) == 1:
             return vectors @ self.bands[0].T
-        parts = [vectors[..., : band.shape[1]] @ band.T for band in self.bands]
+        parts = [_product(vectors[..., : band.shape[1]], band.T) for band in self.bands]
         return np.concatenate(parts, axis=-1)
 
     def weigh(self, whitened: Array) -> Array:
@@ -49,7 +50,7 @@ class Root:
         total = np.zeros(whitened.shape)
         for band in self.bands:
             end = band.shape[1]
-            total[..., :end] += whitened[..., end - len(band) : end] @ band
+            total[..., :end] += _product(whitened[..., end - len(band) : end], band)
         return total
 
     def extended(self, left: Array, corner: Array) -> Root:
@@ -75,10 +76,17 @@ class Root:
             if row < (end := band.shape[1]):
                 column = band[:, row]
                 own = column @ band
-                stretch = math.sqrt(max(1 + change * (column @ column), 0.5))
+                stretch = math.sqrt(max(1 + change * float(column @ column), 0.5))
                 shift = own + (1 + stretch) * earlier[:end]
                 band = band - change / (stretch * (1 + stretch)) * column[:, None] * shift
                 earlier[:end] += own
                 change /= stretch**2
             bands.append(band)
         return Root(tuple(bands))
+
+
+def _product(vectors: Array, matrix: Array) -> Array:
+    """A few go one at a time: for a product of matrices, BLAS would first copy the large one."""
+    if vectors.ndim == 2 and len(vectors) <= FEW_VECTORS:
+        return (vectors[:, None] @ matrix)[:, 0]
+    return vectors @ matrix

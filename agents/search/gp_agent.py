@@ -59,6 +59,7 @@ class GPAgent(SearchAgent):
     acquisition_name = "upper bound"
     default_warp: ClassVar[Warp | None] = None  # With a learned kernel. None is the model's own.
     models_constraints: ClassVar[bool] = False  # Or else an infeasible result is a failure to it.
+    settles: ClassVar[bool] = False  # As in `GaussianProcess`.
 
     def __init__(
         self,
@@ -203,6 +204,7 @@ class GPAgent(SearchAgent):
             warp=self.warp or (self.default_warp if learn_kernel or kernel is None else None),
             max_points=self.max_points,
             searching=True,
+            settles=self.settles,
         )
 
     def _default_design_size(self) -> int:

@@ -22,6 +22,8 @@ class GPUCB(GPAgent):
             shrinks sigma around them, so workers spread out.
     """
 
+    settles = True  # Beta grows, so a wider prior on top of it would only add regret.
+
     def __init__(
         self, beta: Beta = "practical", *, hallucinate: bool = True, **options: Unpack[GPOptions]
     ) -> None:
