@@ -26,7 +26,8 @@ class Root:
     def of(cls, triangle: Array) -> Root:
         """From a lower triangular matrix."""
         ends = range(BAND_ROWS, max(len(triangle), 1) + BAND_ROWS, BAND_ROWS)
-        return cls(tuple(triangle[end - BAND_ROWS : end, :end].copy() for end in ends))
+        bands = [np.ascontiguousarray(triangle[end - BAND_ROWS : end, :end]) for end in ends]
+        return cls(tuple(bands))
 
     def matrix(self) -> Array:
         size = self.bands[-1].shape[1]
