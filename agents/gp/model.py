@@ -49,7 +49,8 @@ class GaussianProcess:
             which suits a search for the maximum. By default all are kept, up to 10,000.
         searching: The points come from a search for the maximum. With a learned kernel, values far
             below all others then count as failures, and a search that stalls raises the variance.
-        settles: Raise it less and less in a long search, for a rule that explores more by itself.
+        settles: For a rule that explores enough by itself. Late in a search the variance is raised
+            less and less, and values that have needed no warp get none.
     """
 
     def __init__(
@@ -233,6 +234,10 @@ class GaussianProcess:
             raise BanditariumError("this GaussianProcess has no data: call fit() or add() first")
         return self._data
 
+    @property
+    def _has_settled(self) -> bool:
+        return self._settles and self.count > EARLY_RESULTS
+
     def _given(self, data: Sifted, prior: Prior) -> Posterior:
         rows = self._fitted_warp.applied_to(data.rows)
         return Posterior.build(prior, rows.points, rows.values, rows.counts)
@@ -240,6 +245,8 @@ class GaussianProcess:
     def _refit(self, data: Sifted) -> Posterior:
         raw = data.rows
         warps = self._warp.candidates(raw.values)
+        if self._has_settled and not self._choice:
+            warps = warps[:1]  # A tail would now fit only the crowd at the top, and lose the rest.
         for attempt in range(2):
             self._fitted_warp = warps[self._choice]
             self._prior = self._learner.fit(self._fitted_warp.applied_to(raw))
@@ -275,7 +282,7 @@ class GaussianProcess:
         if idleness <= 1:
             return posterior
         theta = kernel.log_parameters
-        power = DOUBT * min(EARLY_RESULTS / self.count, 1.0) if self._settles else DOUBT
+        power = DOUBT * EARLY_RESULTS / self.count if self._has_settled else DOUBT
         theta[0] += power * math.log(min(idleness, MOST_IDLENESS))
         self._prior = Prior(kernel.with_log_parameters(theta), noise, mean)
         return self._given(data, self._prior)

@@ -22,7 +22,7 @@ class GPUCB(GPAgent):
             shrinks sigma around them, so workers spread out.
     """
 
-    settles = True  # Beta grows, so a wider prior on top of it would only add regret.
+    settles = True  # Beta grows, so more exploring late in a run would only add regret.
 
     def __init__(
         self, beta: Beta = "practical", *, hallucinate: bool = True, **options: Unpack[GPOptions]

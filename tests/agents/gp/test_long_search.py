@@ -62,3 +62,9 @@ def test_a_model_that_settles_doubts_less_only_in_a_long_search(count, factor):
         for settles in (False, True)
     )
     assert doubting / settling == pytest.approx(factor)  # 4^2 against 4^(2 * 128 / count).
+
+
+def test_gp_ucb_stays_on_a_noiseless_peak_that_it_has_found():
+    env = gym.make("ContinuousBandit-v0", problem="branin", noise=0.0, horizon=320)
+    regret = bt.play(env, bt.agents.GPUCB(), seed=100).curves["cumulative_regret"]
+    assert regret[-1] - regret[100] < 1  # One random point would add about 50.
