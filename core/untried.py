@@ -39,11 +39,17 @@ def untried_query(
             other = query._replace(point=task.bounds.snap(agent.rng.uniform(-1, 1, task.dim)))
             if not is_tried(other):
                 return other
-    return _nearest(task.bounds, query, is_tried)
+    query = _nearest(task.bounds, query, is_tried)
+    if task.fidelity is not None and is_tried(query):  # A cheap fidelity can be used up first.
+        dearer = _nearest(task.bounds, Query(query.point, np.ones(task.fidelity_dim)), is_tried)
+        return query if is_tried(dearer) else dearer
+    return query
 
 
 def _nearest(space: SearchSpace, query: Query, is_tried: Callable[[Query], bool]) -> Query:
     """Breadth first, by changes of one discrete value."""
+    if not is_tried(query):
+        return query
     frontier, seen = deque([query.point]), {fingerprint(space, query.point)}
     while frontier and len(seen) < MOST_VISITS:
         for point in space.neighbours(frontier.popleft()):

@@ -29,13 +29,14 @@ class Trend(Kernel):
 
     @classmethod
     def of(cls, model: GaussianProcess, points: Array) -> Self:
-        """A model's mean, scaled to vary by about 1 over these points."""
+        """A model's mean, scaled to vary by about 1 over these points, or else over its own."""
         prior = model.posterior.prior
         blur = math.sqrt(BLUR * float(np.mean(prior.kernel.diagonal(points)[0])))
         posterior = model.under(prior._replace(noise=max(prior.noise, blur)))
         shape = Draw(posterior.kernel.centred_on(posterior.points), posterior.weights)
         heights = shape(points)
-        return cls(shape, float(heights.mean()), 1 / (float(heights.var()) or 1.0))
+        variance = heights.var() or shape(posterior.points).var() or 1.0
+        return cls(shape, float(heights.mean()), float(1 / variance))
 
     def centred_on(self, points: Array) -> Basis:
         return self._times(self.variance * (self.shape(points) - self.centre))

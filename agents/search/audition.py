@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from banditarium.agents.gp.design import random_design
+from banditarium.agents.gp.repeats import value_counts
 from banditarium.arrays import Array, Point
 from banditarium.tasks import Evaluation, Queries, Query, Task
 
@@ -29,6 +30,7 @@ class Audition:
         total: How many evaluations at the target the run allows.
 
     Attributes:
+        space: How many different points there are.
         size: The number of points in the design.
         correlation: Of the values at those points.
     """
@@ -36,7 +38,10 @@ class Audition:
     def __init__(self, task: Task, fidelity: Array, total: float, rng: np.random.Generator) -> None:
         self._task, self.fidelity, self._rng = task, fidelity, rng
         affordable = int(SHARE * total * task.cost() / task.cost(fidelity))
-        self.size = max(min(affordable, MOST_TRIED_PER_AXIS * task.dim), FEWEST_TRIED)
+        assert task.bounds is not None
+        self.space = math.prod(value_counts(task.bounds))
+        wanted = max(min(affordable, MOST_TRIED_PER_AXIS * task.dim), FEWEST_TRIED)
+        self.size = int(min(wanted, self.space))
         self._design = list(random_design(task, self.size, rng))
         self._points: dict[bytes, Point] = {}
         self._cheap: dict[bytes, float] = {}
@@ -62,6 +67,8 @@ class Audition:
             (self._target if result.is_at_target else self._cheap)[key] = result.value
             if key in self._cheap and key in self._target:
                 self._judge()
+        if self.passes and self._count >= self.size and len(set(self._cheap.values())) < 2:
+            self.passes = False  # Not even on trust, where it only fails or is flat.
 
     def suggest(self, running: Queries) -> Query | None:
         """None while the fidelity passes, and once it has had its chance."""
@@ -71,7 +78,8 @@ class Audition:
         if self.passes:
             return None
         if len(self._cheap) < FEWEST_PAIRS:  # Other workers have them, or most have failed.
-            return Query(self._random(), self.fidelity) if self._count < 2 * self.size else None
+            has_more = self._count < 2 * self.size and started < self.space
+            return Query(self._random(), self.fidelity) if has_more else None
         waiting = [key for key in self._cheap if key not in self._promoted]
         pairs = len(self._cheap) - len(waiting)
         if pairs >= MOST_PAIRS or not waiting:

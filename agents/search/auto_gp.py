@@ -128,7 +128,7 @@ class AutoGP(GPEI):
         """The scout's query. If it has none, what it has learned goes into the global GP."""
         if self._scout is None:
             self._scout = Scout(self.task, copy.copy(self), self._earlier)
-        if query := self._scout.suggest(running, self._left):
+        if query := self._scout.suggest(self.last_obs, running, self._left):
             return query
         if self._scout.agent.model.count:  # The audition's pairs are the target's design.
             self._design_size = min(self._design_size, MOST_PAIRS)

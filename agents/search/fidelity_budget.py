@@ -41,8 +41,13 @@ class FidelityBudget:
         if self._task.schedule.time_budget:
             self._spent += self._share(result.fidelity)
 
-    def spare(self, obs: Observation, pending: Queries) -> float:
-        """The most that a cheap query may cost now. `obs` is None before the first step."""
+    def spare(
+        self, obs: Observation, pending: Queries, last_jobs: float = LAST_JOBS_PER_WORKER
+    ) -> float:
+        """The most that a cheap query may cost now. `obs` is None before the first step.
+
+        A clock keeps time for `last_jobs` at the target on each worker.
+        """
         task, reserve = self._task, _reserve(self.total)
         if obs is None:
             return self.total - reserve
@@ -59,7 +64,7 @@ class FidelityBudget:
         # The workers' pace so far says what the clock buys. A running job is half done.
         under_way = sum(map(self._share, pending.fidelities)) / 2
         total = (self._spent + under_way) / elapsed
-        reserve = max(_reserve(total), LAST_JOBS_PER_WORKER * task.workers)
+        reserve = max(_reserve(total), last_jobs * task.workers)
         return float(total * (1 - elapsed) - under_way - reserve)
 
     def _share(self, fidelity: Array) -> float:

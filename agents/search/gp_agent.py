@@ -16,7 +16,7 @@ from banditarium.agents.gp.limits import Limits
 from banditarium.agents.gp.maximiser import BestArm, Climber, Maximiser
 from banditarium.agents.gp.model import GaussianProcess
 from banditarium.agents.gp.posterior import Posterior
-from banditarium.agents.gp.repeats import every_point, value_counts
+from banditarium.agents.gp.repeats import every_point, is_among, value_counts
 from banditarium.agents.gp.warp import SignedLogs, Warp
 from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
@@ -154,7 +154,10 @@ class GPAgent(SearchAgent):
 
     def _best_of(self, model: GaussianProcess) -> Action | None:
         posterior, dim = model.snapshot().posterior, self.task.dim
-        points = posterior.points[model.succeeded(), :dim]
+        points, data = posterior.points[model.succeeded(), :dim], model.sifted()
+        if model.dim > dim:  # A cheap success counts for nothing once the target has failed there.
+            failed = data.tried(data.accidents[:0])[data.successes :]
+            points = points[~is_among(at_target(points, model.dim - dim), failed)]
         if not len(points):
             return None
         means = posterior.predict(at_target(points, model.dim - dim))[0]

@@ -12,7 +12,7 @@ from banditarium.agents.search.audition import FEWEST_TRIED, Audition
 from banditarium.agents.search.fidelity_budget import FidelityBudget
 from banditarium.agents.search.gp_agent import GPAgent
 from banditarium.agents.search.rungs import nearest_within
-from banditarium.arrays import Action, Array, Point
+from banditarium.arrays import Action, Array, Observation, Point
 from banditarium.spaces import box_actions
 from banditarium.tasks import Encoding, Evaluation, Queries, Query, Schedule, Task
 from banditarium.tasks.records import NO_FIDELITY
@@ -20,6 +20,7 @@ from banditarium.tasks.records import NO_FIDELITY
 # All were tuned on the odd BBOB functions, with biased, shifted and unrelated fidelities.
 SHARE = 0.3  # Of the budget. The rest must do at the target what the fidelity could not.
 LEAST_LEFT = 0.5  # Where a clock, or a history, has used more than the plan foresaw.
+LAST_JOBS = 1.25  # For each worker. Half of a short clock is too little for one at the target.
 PER_AXIS, PER_TARGET, MOST = 25, 2, 500  # How many cheap evaluations that share should buy.
 FIRST_CHECK, CHECK_GROWTH = 2.0, 2.0  # After the price of so many targets; then as the count grows.
 LEAST_UNEXPLAINED = 0.03  # A few pairs can agree better than the functions do.
@@ -45,7 +46,8 @@ class Scout:
     def __init__(self, task: Task, agent: GPAgent, earlier: list[Evaluation]) -> None:
         assert task.fidelity is not None
         self._task, self.agent, rng = task, agent, agent.rng
-        total = FidelityBudget(task).total
+        self._budget = FidelityBudget(task)
+        total = self._budget.total
         fidelity = _usual_fidelity(earlier)
         if fidelity is None:
             wanted = min(max(PER_AXIS * (task.dim + 1), PER_TARGET * total), MOST)
@@ -61,6 +63,7 @@ class Scout:
         agent.reset(cheap_task, int(rng.integers(2**63)))
         # It must be able to look at many more points than the target could, for the same price.
         self._is_over = total < 2 or self._size < 2 * max(self._audition.size, SHARE * total)
+        self._size = int(min(self._size, self._audition.space))
         self._next_check = max(CHECK_GROWTH * self._audition.size, FIRST_CHECK / price)
         self._checked: Point | None = None
         self._best, self._has_let_down = -math.inf, False
@@ -69,11 +72,12 @@ class Scout:
         for result in earlier:
             self.observe(result)
 
-    def suggest(self, running: Queries, left: float | None) -> Query | None:
+    def suggest(self, obs: Observation, running: Queries, left: float | None) -> Query | None:
         """None where the search at the target should choose. `left` is a share of the budget."""
-        audition, is_late = self._audition, left is not None and left < LEAST_LEFT
         if self._is_over:
             return None
+        audition, spare = self._audition, self._budget.spare(obs, running, LAST_JOBS)
+        is_late = spare <= 0 or (left is not None and left < LEAST_LEFT)
         own = running.points[audition.is_own(running.fidelities)]
         started = self.agent.model.count + len(own)
         if is_late or self._has_let_down or (audition.passes and started >= self._size):
@@ -88,6 +92,7 @@ class Scout:
         return Query(self.agent.suggest(Queries(own, self._task.dim)).point, audition.fidelity)
 
     def observe(self, result: Evaluation) -> None:
+        self._budget.charge(result)
         self._audition.observe(result)
         if result.is_at_target:
             value = result.value if result.is_feasible else -math.inf
@@ -103,7 +108,7 @@ class Scout:
 
     def lesson(self, points: Array) -> Lesson | None:
         """For a model of the target at these points. The same object, until more is known."""
-        if not self._audition.passes:
+        if not (self._audition.passes and len(points) and self.agent.model.sifted().successes):
             return None
         if self._taught != self.agent.model.count:
             unexplained = max(1 - self._audition.correlation**2, LEAST_UNEXPLAINED)

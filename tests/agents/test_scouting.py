@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import banditarium as bt
-from banditarium.agents import BOCA, GPUCB, AutoGP
+from banditarium.agents import BOCA, GPUCB, MFGPUCB, AutoGP
 from banditarium.agents.gp import GaussianProcess
 from banditarium.agents.gp.trend import Trend
 from banditarium.agents.search.audition import Audition
@@ -147,3 +147,63 @@ def test_target_values_from_elsewhere_make_the_audition_cheap(kind):
     later = bt.optimize(problem, 25, agent=kind(), history=earlier, seed=0).evaluations[10:]
     assert set(later.x0[:8].round(5)) < set(earlier.x0.round(5))
     assert (later.z0[:11] < 1).all()
+
+
+@pytest.mark.parametrize("keywords", [{"workers": 4}, {"workers": 2, "synchronous": True}])
+def test_a_small_budget_on_several_workers(keywords):
+    problem = problem_of(hill, hill)
+    env = gym.make("MultiFidelityWorkerBandit-v0", problem=problem, budget=4, **keywords)
+    assert bt.play(env, AutoGP(), seed=0).info["simple_regret"] < 1e-2
+
+
+def test_a_small_budget_with_nothing_feasible_at_the_cheap_fidelity():
+    problem = problem_of(lambda x: (hill(x), [-1]), lambda x: (hill(x), [1]), constraints=1)
+    assert bt.optimize(problem, 4, seed=0).best is not None
+
+
+@pytest.mark.parametrize("value", [math.nan, 0.0])
+def test_a_small_budget_puts_no_trust_in_a_fidelity_that_says_nothing(value):
+    run = bt.optimize(problem_of(hill, lambda x: value), 7, seed=0)
+    assert run.curves["at_target"].sum() == 6
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_a_lone_point_does_not_leave_a_trend_in_the_units_of_the_values(scale):
+    x = np.linspace(-1, 1, 41)[:, None]
+    kernel = SquaredExponential(0.3, variance=scale**2)
+    cheap = GaussianProcess(kernel, noise=scale * 1e-4).fit(x, scale * x[:, 0])
+    assert Trend.of(cheap, x[20:21]).diagonal(x)[0].mean() == pytest.approx(1, rel=0.01)
+
+
+@pytest.mark.parametrize("kind", [AutoGP, BOCA])
+@pytest.mark.parametrize("workers", [1, 4])
+def test_a_clock_with_time_for_one_job_at_the_target(kind, workers):
+    keywords = {"workers": workers, "time_budget": 1.5, "durations": "constant"}
+    env = gym.make("MultiFidelityWorkerBandit-v0", problem=problem_of(hill, hill), **keywords)
+    assert (bt.play(env, kind(), seed=0).evaluations.z0 == 1).sum() == workers
+
+
+@pytest.mark.parametrize("kind", [AutoGP, BOCA, MFGPUCB])
+@pytest.mark.parametrize(("size", "budget"), [(2, 9), (6, 3), (6, 20), (40, 7)])
+def test_a_finite_space_has_no_repeats_at_a_cheap_fidelity(kind, size, budget):
+    problem = bt.Problem(
+        lambda x, epochs: abs(x - 2) + 1 / epochs,
+        {"x": bt.Range(1, size, integer=True)},
+        fidelities={"epochs": bt.Range(1, 81, integer=True, log=True)},
+        cost=lambda epochs: epochs,
+        minimize=True,
+    )
+    run = bt.optimize(problem, budget, agent=kind(), seed=0)
+    assert not run.evaluations.duplicated(["x", "epochs"]).any()
+    assert run.best == {"x": 2} or kind is not AutoGP
+
+
+def test_boca_does_not_recommend_a_point_that_failed_at_the_target():
+    agent = BOCA()
+    agent.reset(make(problem_of(hill, hill), budget=10).unwrapped.task, 0)
+    points = np.random.default_rng(0).uniform(-1, 0, (12, 2))
+    for point in [*points, best := np.full(2, 0.375)]:
+        agent.observe(bt.Evaluation(point, hill((point + 1) / 2), CHEAP))
+    assert agent.recommend()[:2] == pytest.approx(best)
+    agent.observe(bt.Evaluation(best, math.nan, np.ones(1), failed=True))
+    assert agent.recommend()[:2] != pytest.approx(best)
