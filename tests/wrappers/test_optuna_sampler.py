@@ -194,6 +194,25 @@ def test_a_range_that_depends_on_another_parameter():
     assert all(trial.params["part"] <= trial.params["total"] for trial in study.trials)
 
 
+@pytest.mark.parametrize("agent", [None, Spy(1.0), Spy(-1.0)])
+@pytest.mark.parametrize("ends", [lambda a: (1, a), lambda a: (a, 6), lambda a: (a, a + 2)])
+def test_suggestions_that_a_range_would_clip_to_one_trial_are_not_repeated(agent, ends):
+    def objective(trial):
+        a = trial.suggest_int("a", 1, 6)
+        return (a - 3) ** 2 + abs(trial.suggest_int("b", *ends(a)) - 3)
+
+    study = new_study(agent)
+    study.optimize(objective, n_trials=16)
+    assert len({tuple(trial.params.values()) for trial in study.trials}) == 16
+
+
+def test_a_range_that_is_widened_is_searched_past_its_old_end():
+    study = new_study()
+    study.optimize(lambda trial: -trial.suggest_int("x", 1, 5), n_trials=5)
+    study.optimize(lambda trial: -trial.suggest_int("x", 1, 12), n_trials=7)
+    assert study.best_value == -12
+
+
 def test_an_edited_range_is_followed():
     study = new_study()
     study.optimize(lambda trial: abs(trial.suggest_float("x", 0, 10) - 2), n_trials=12)

@@ -14,13 +14,14 @@ from banditarium.search_agent import SearchAgent
 from banditarium.search_space import SearchSpace
 from banditarium.tasks import Constraints, Encoding, Evaluation, Feedback, Query, Schedule, Task
 from banditarium.untried import untried_query
-from banditarium.wrappers.optuna.distributions import is_within, to_range
+from banditarium.wrappers.optuna.distributions import Numeric, is_within, to_range
 from banditarium.wrappers.optuna.trials import (
     Space,
     final_value,
     given_numbers,
     is_running,
     numbers_asked_for,
+    varies,
 )
 
 RESOLUTION = 1e-7  # Actions are float32, so agents cannot tell nearer coordinates apart.
@@ -52,6 +53,7 @@ class StudySearch:
         self._agent.reset(task, seed)
         self._read: set[int] = set()
         self._tried = np.empty((0, len(space)))  # NaN where a trial did without the parameter.
+        self._boxes = np.empty((3, 0, len(space)))  # `_box_of` each trial with a narrower range.
 
     def suggest(self, others: Sequence[FrozenTrial], may_repeat: bool) -> dict[str, float]:
         """A point, as numbers: if possible none that is running or, unless allowed, finished."""
@@ -61,9 +63,17 @@ class StudySearch:
                 self._read.add(trial.number)
         pending = self._running_points(others)
         tried = np.vstack([self._tried[: 0 if may_repeat else None], *pending])
-        query = untried_query(
-            self._agent, list(map(Query, pending)), lambda query: _is_among(query.point, tried)
-        )
+        given, *corners = self._boxes[:, : 0 if may_repeat else None]
+        # An edited range clips no more, so what lies past its old end is new.
+        clips = [len(given) > 0 and varies(name, others) for name in self._space]
+        low, high = np.where(clips, corners, given)
+
+        def is_tried(query: Query) -> bool:
+            return _is_among(query.point, tried) or _is_among(
+                query.point, query.point.clip(low, high)
+            )
+
+        query = untried_query(self._agent, list(map(Query, pending)), is_tried)
         return dict(zip(self._space, self._bounds.decode(query.point).tolist(), strict=True))
 
     def is_taken(self, numbers: dict[str, float], others: Sequence[FrozenTrial]) -> bool:
@@ -88,6 +98,21 @@ class StudySearch:
         self._tried = np.vstack(
             [self._tried, np.where(used, point, np.nan) if any(used) else point]
         )
+        if any(self._space.get(name, own) != own for name, own in trial.distributions.items()):
+            box = np.where(used, self._box_of(trial, point), np.nan)
+            self._boxes = np.concatenate([self._boxes, box[:, None]], axis=1)
+
+    def _box_of(self, trial: FrozenTrial, point: Point) -> Array:
+        """Its own point, then the corners of the suggestions that its ranges would clip to it."""
+        numbers = dict(zip(self._space, self._bounds.decode(point), strict=True))
+        numbers |= given_numbers(trial, self._space)
+        box = np.tile(self._encode(list(numbers.values())), (3, 1))
+        for axis, (name, number) in enumerate(numbers.items()):
+            if isinstance(own := trial.distributions.get(name), Numeric):
+                box[1:, axis] = np.where(
+                    [number <= own.low, number >= own.high], [-1, 1], box[0, axis]
+                )
+        return box
 
     def _running_points(self, trials: Sequence[FrozenTrial]) -> list[Point]:
         points = map(self._point_of, filter(is_running, trials))

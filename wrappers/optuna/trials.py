@@ -1,9 +1,9 @@
 """What a study's trials say: the search space, where each trial is, and what it is worth."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import median
 
 from optuna.distributions import BaseDistribution
@@ -20,17 +20,27 @@ Other processes see it at once, while a trial's parameters appear only as its ob
 """
 
 SETTLED = 3  # Trials in a row with one range: it was edited, and does not vary with the others.
+RECENT, MOST_EDITS = 30, 2  # With more changes in so many trials, such a row is only chance.
 
 
 def space_of(trials: Sequence[FrozenTrial]) -> Space:
     """Every parameter that any trial has, over its present range or all the ranges it has had."""
-    space, newest_first = {}, [trial.distributions for trial in reversed(trials)]
-    for name in sorted(set().union(*newest_first)):
-        history = (each[name] for each in newest_first if name in each)
-        latest, *recent = islice(history, SETTLED)
-        is_settled = all(distribution == latest for distribution in recent)
-        space[name] = latest if is_settled else spanning(latest, [*recent, *history])
+    space = {}
+    for name in sorted(set().union(*(trial.distributions for trial in trials))):
+        latest = next(history := _distributions_of(name, trials))
+        space[name] = spanning(latest, list(history)) if varies(name, trials) else latest
     return {name: entry for name, entry in space.items() if is_searchable(entry)}
+
+
+def varies(name: str, trials: Sequence[FrozenTrial]) -> bool:
+    """Whether the parameter's range seems to depend on the others' values."""
+    changes = [a != b for a, b in pairwise(islice(_distributions_of(name, trials), RECENT))]
+    return any(changes[: SETTLED - 1]) or sum(changes) > MOST_EDITS
+
+
+def _distributions_of(name: str, trials: Sequence[FrozenTrial]) -> Iterator[BaseDistribution]:
+    """The newest first."""
+    return (trial.distributions[name] for trial in reversed(trials) if name in trial.distributions)
 
 
 def constraint_names(trials: Sequence[FrozenTrial]) -> list[str]:
