@@ -18,8 +18,9 @@ from banditarium.agents.gp.warp import Warp
 from banditarium.agents.search.gp_agent import MOST_LISTED, GPAgent, GPOptions
 from banditarium.arrays import Array
 from banditarium.blas import one_thread
+from banditarium.errors import TaskError
 from banditarium.kernels import Kernel
-from banditarium.tasks import Query, Task
+from banditarium.tasks import Evaluation, Query, Task
 
 CANDIDATES = 200
 _RADII = np.geomspace(0.02, 1.5, CANDIDATES)[:, None]  # In lengthscales.
@@ -72,6 +73,7 @@ class SafeOpt(GPAgent):
         self._start, self._bounds = self.task.safe_point, self.task.bounds
         is_small = math.prod(value_counts(self._bounds)) <= MOST_LISTED
         self._listed = every_point(self._bounds) if is_small else None
+        self._at_start: list[list[float]] = []  # The constraints, each time it was played.
 
     def make_constraint_model(self) -> GaussianProcess:
         """With a prior mean of 0, so that no point is safe for want of data."""
@@ -92,10 +94,20 @@ class SafeOpt(GPAgent):
     def suggest(self, pending: Sequence[Query]) -> Query:
         if not self.limits.has_data:
             return Query(self._start)
+        self._check_start()
         slacks = [model.posterior for model in self.limits.models]
         points = np.vstack([self._start, self._clear_of_failures(self._candidates(slacks))])
         running = self._stacked(pending).points
         return Query(points[choose(points, self.model.posterior, slacks, self._width, running)])
+
+    def observe(self, result: Evaluation) -> None:
+        super().observe(result)
+        if (
+            result.is_at_target
+            and not result.failed
+            and np.allclose(result.point, self._start, atol=1e-6)
+        ):
+            self._at_start.append(result.constraints.tolist())
 
     def acquisition(self, posterior: Posterior, pending: Array) -> Acquisition:
         """For pictures: the bound by which a safe point could be the maximiser."""
@@ -104,6 +116,15 @@ class SafeOpt(GPAgent):
     @property
     def _width(self) -> float:
         return math.sqrt(beta_at(self.beta, self.round, self.task))
+
+    def _check_start(self) -> None:
+        """One breach may be noise. The same one twice would be played again to the end."""
+        seen = self._at_start
+        if len(seen) > 1 and max(seen[0]) > 0 and seen.count(seen[0]) == len(seen):
+            raise TaskError(
+                f"safe_point is not feasible: its constraints are {seen[0]}, and all must be at "
+                "most 0"
+            )
 
     def _candidates(self, slacks: list[Posterior]) -> Array:
         """All of a small space. Or else new points around the tried ones, and the best of those."""

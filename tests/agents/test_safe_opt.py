@@ -112,3 +112,12 @@ def test_a_safe_sample_has_a_safe_centre_and_a_true_optimum(dim):
         assert problem.measure(env.task.safe_point)[1][0] <= -0.5
         assert 0 <= problem.maximum + 1e-9 - values[constraints[:, 0] <= 0].max() < 0.06 * dim**2
         assert problem.minimum <= values.min() + 1e-9
+
+
+def test_a_safe_point_that_is_not_feasible_is_named():
+    problem = bt.Problem(
+        lambda x: (x, [x - 0.5]), {"x": (0, 1)}, constraints=1, safe_point={"x": 1}
+    )
+    with pytest.raises(TaskError, match=r"safe_point is not feasible.*\[0.5\]") as caught:
+        bt.optimize(problem, 20, agent=SafeOpt(), seed=0)
+    assert len(caught.value.run.evaluations) == 2
