@@ -64,8 +64,8 @@ class FidelityBudget:
         # The workers' pace so far says what the clock buys. A running job is half done.
         under_way = sum(map(self._share, pending.fidelities)) / 2
         total = (self._spent + under_way) / elapsed
-        reserve = max(_reserve(total), last_jobs * task.workers)
-        return float(total * (1 - elapsed) - under_way - reserve)
+        kept = max(_reserve(total), last_jobs * task.workers)
+        return float(total * (1 - elapsed) - under_way - kept)
 
     def _share(self, fidelity: Array) -> float:
         return self._part.cost(fidelity) / self._part.target_cost if len(fidelity) else 1.0
