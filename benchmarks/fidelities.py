@@ -123,7 +123,7 @@ def with_hyperband(data, space, seed):
 
 def drawn(trial, name, entry):
     if isinstance(entry, bt.Choice):
-        return trial.suggest_categorical(name, entry.values)
+        return trial.suggest_categorical(name, entry.options)
     suggest = trial.suggest_int if entry.integer else trial.suggest_float
     return suggest(name, entry.low, entry.high, log=entry.log)
 

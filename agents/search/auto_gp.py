@@ -11,11 +11,12 @@ from banditarium.agents.gp.ascent import Ascent
 from banditarium.agents.gp.failures import FEWEST_ORDINARY, Sifted
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.repeats import value_counts
+from banditarium.agents.gp.trend import Trend
 from banditarium.agents.gp.warp import LogTails
 from banditarium.agents.search.allowance import Allowance
 from banditarium.agents.search.audition import MOST_PAIRS
 from banditarium.agents.search.gp_ei import GPEI
-from banditarium.agents.search.scout import Lesson, Scout
+from banditarium.agents.search.scout import Scout
 from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
 from banditarium.kernels import Kernel, Matern52, SquaredExponential
@@ -36,6 +37,7 @@ FINE_LENGTH, COARSE_LENGTH = 0.35, 0.7  # Prior lengthscales, in half diagonals 
 # pays. In the first case ripples on the hills can be learned too, and the best found among them.
 COVERING_SIDE, BOLDNESS = 6, 1.7
 RIPPLE_LENGTH, RIPPLE_VARIANCE = 0.2, 0.04  # Relative to the hills'.
+BIAS_VARIANCE = 0.5  # Relative to a cheap fidelity's trend, whose own errors it must cover too.
 USUAL_BUDGET = 100  # Where the task does not say.
 
 
@@ -65,7 +67,7 @@ class AutoGP(GPEI):
         self._can_cover = (self._allowance.total or USUAL_BUDGET) ** (1 / task.dim) >= COVERING_SIDE
         self._left: float | None = None
         self._scout: Scout | None = None
-        self._lesson: Lesson | None = None
+        self._trend: Trend | None = None
         self._earlier: list[Evaluation] = []
         super().setup()
         self._ascent = None
@@ -130,11 +132,11 @@ class AutoGP(GPEI):
             self._scout = Scout(self.task, copy.copy(self), self._earlier)
         if query := self._scout.suggest(self.last_obs, running, self._left):
             return query
-        if self._scout.agent.model.count:  # The audition's pairs are the target's design.
+        if self._scout.search.model.count:  # The audition's pairs are the target's design.
             self._design_size = min(self._design_size, MOST_PAIRS)
-        lesson = self._scout.lesson(self.model.sifted().rows.points)
-        if lesson is not self._lesson:
-            self._lesson, self._design_size = lesson, 0
+        trend = self._scout.trend(self.model.sifted().rows.points)
+        if trend is not self._trend:
+            self._trend, self._design_size = trend, 0
             if self.kernel is None and self.task.prior is None:
                 self.model.relearn(self._kernel_to_learn(self.task.dim))
         return None
@@ -180,9 +182,10 @@ class AutoGP(GPEI):
         categories = self.task.bounds.categories if self.task.bounds else None
         lengths = np.full(dim, COARSE_LENGTH * math.sqrt(dim))
         lengths[self._fine_axes] *= FINE_LENGTH / COARSE_LENGTH
-        if self._lesson:
-            trend, unexplained = self._lesson
-            return trend + SquaredExponential(lengths, variance=unexplained, categories=categories)
+        if self._trend:
+            return self._trend + SquaredExponential(
+                lengths, variance=BIAS_VARIANCE, categories=categories
+            )
         hills = SquaredExponential(lengths, categories=categories)
         if not (self._fine_axes and self._can_cover):
             return hills

@@ -10,6 +10,7 @@ from banditarium.agents import BOCA, GPUCB, MFGPUCB, AutoGP
 from banditarium.agents.gp import GaussianProcess
 from banditarium.agents.gp.trend import Trend
 from banditarium.agents.search.audition import Audition
+from banditarium.agents.search.restarts import Restarts
 from banditarium.agents.search.rungs import nearest_within
 from banditarium.kernels import SquaredExponential
 from banditarium.wrappers import DiscreteFidelity
@@ -207,3 +208,20 @@ def test_boca_does_not_recommend_a_point_that_failed_at_the_target():
     assert agent.recommend()[:2] == pytest.approx(best)
     agent.observe(bt.Evaluation(best, math.nan, np.ones(1), failed=True))
     assert agent.recommend()[:2] != pytest.approx(best)
+
+
+def test_each_restart_is_blind_to_those_before_it():
+    task = gym.make("ContinuousBandit-v0", problem=problem_of(hill, hill)).unwrapped.task
+    agent = AutoGP()
+    agent.reset(task, seed=0)
+    search, values, running = Restarts(task, agent, 60, 2), [], []
+    for _ in range(60):
+        running.append(search.suggest(np.reshape(running, (-1, 2))))
+        if len(running) > 2:  # So the first search's last results arrive during the second.
+            point = task.query(task.action(running.pop(0))).point
+            values.append(hill((point + 1) / 2))
+            search.observe(bt.Evaluation(point, values[-1]))
+    assert np.median(values[30:40]) < 0.5
+    assert min(max(values[:30]), max(values[30:])) > 0.99
+    assert search.model.count == 58
+    assert hill((search.recommend() + 1) / 2) == pytest.approx(max(values))
