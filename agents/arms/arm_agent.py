@@ -40,6 +40,7 @@ class ArmAgent(Agent):
         self.counts, self.means = self.table(0.0), self.table(0.0)
         self._is_delayed = self.task.delayed
         self._pulls = self.table(0.0) if self._is_delayed else self.counts
+        self._has_pulled_all = False
         self._size = self.task.runs or None
         self._stride = self.task.runs[0] if self.task.runs else 1
         self._offsets = np.arange(self._stride) if self.task.runs else 0
@@ -71,7 +72,9 @@ class ArmAgent(Agent):
 
     def best_untried_first(self, scores: Array) -> Action:
         """As `best`, once every arm has been pulled."""
-        if self.t < self.task.n_arms:
+        if not self._has_pulled_all:  # Remembered, since looking would slow every later round.
+            self._has_pulled_all = self.t >= self.task.n_arms and bool(self._pulls.all())
+        if not self._has_pulled_all:
             scores = np.where(self._pulls == 0, np.inf, scores)
         elif self._is_delayed and not self.counts.all():  # Pulled, but nothing is known yet.
             return self.untried()

@@ -244,6 +244,12 @@ def test_untried_arms_come_first_in_random_order(kind):
     assert len(set(orders)) > 3
 
 
+@pytest.mark.parametrize("kind", [UCB, KLUCB, MOSS, SlidingWindowUCB])
+def test_an_arm_that_a_given_history_left_out_comes_next(kind):
+    agent = taught(kind(), [(0, 1.0), (2, 1.0)] * 4, n_arms=3, rewards="bernoulli")
+    assert agent.act(0) == 1
+
+
 @pytest.mark.parametrize("kind", [Exp3, Exp3P, GradientBandit])
 def test_weights_stay_finite_under_large_rewards(kind):
     agent = taught(kind(), [(0, 0.0)] + [(0, 1e3)] * 10_000)
