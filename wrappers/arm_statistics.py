@@ -9,8 +9,11 @@ from gymnasium.vector.utils import batch_space
 
 from banditarium import checks
 from banditarium.arrays import LARGEST_VALUE, Action, Array, Info, Observation
+from banditarium.errors import SettingError
 from banditarium.tasks import Encoding, Task
 from banditarium.wrappers.base import BanditWrapper, Env, Step
+
+PLAIN_ARMS = "single arms without contexts, changing features or delays"
 
 
 class Tally:
@@ -70,7 +73,7 @@ class ArmStatistics(BanditWrapper):
         super().__init__(env)
         task = self.inner_task
         if not _has_plain_arms(task):
-            raise self._refusal("single arms without contexts or delays (History takes any task)")
+            raise self._refusal(f"{PLAIN_ARMS} (History takes any task)")
         self._check_size(2 * task.n_arms + 1)
         self._replace(TallyEncoding(env.action_space, tally_space(task.n_arms)))
 
@@ -92,12 +95,12 @@ class VectorArmStatistics(VectorWrapper):
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         if not isinstance(env, VectorEnv) or not hasattr(env, "task"):
-            raise checks.refusal("env", env, "a native K-armed vector environment")
+            raise checks.refusal("env", env, "a native K-armed vector environment, unwrapped")
         super().__init__(env)
         self._task: Task = env.task
         if not _has_plain_arms(self._task):
-            raise checks.refusal(
-                "env", self._task.description, "one with single arms without contexts"
+            raise SettingError(
+                f"VectorArmStatistics needs {PLAIN_ARMS}, got {self._task.description}"
             )
         self.single_observation_space = tally_space(self._task.n_arms)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

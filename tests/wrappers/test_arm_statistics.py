@@ -33,3 +33,8 @@ def test_each_run_of_a_batch_has_its_own_and_the_filler_step_is_no_pull():
 def test_the_vector_wrapper_needs_the_native_environment():
     with pytest.raises(SettingError, match="native K-armed vector"):
         VectorArmStatistics(gym.make_vec("ContinuousBandit-v0", 2))
+
+
+def test_the_vector_wrapper_says_why_it_refuses_a_family():
+    with pytest.raises(SettingError, match=r"changing features .* got a linear task"):
+        VectorArmStatistics(gym.make_vec("LinearBandit-v0", 2, changing=True))

@@ -143,3 +143,39 @@ def test_an_arm_agent_with_its_own_update_is_refused(make):
 
     with pytest.raises(TaskError, match=r"delayed results: it needs .* learn\(\)"):
         bt.play(DelayedFeedback(make("arms"), delay=1), Mine())
+
+
+class Shop(bt.Environment):
+    """In round t it sells 2^t, and the next day is t + 1."""
+
+    def __init__(self, sold="sold"):
+        super().__init__(n_arms=2, horizon=5, observations={sold: 1, "day": 1})
+
+    def respond(self, choice, rng):
+        return bt.Round(0.0, observation={"sold": 2**self.round, "day": self.round + 1})
+
+
+@pytest.mark.parametrize(("late", "sold"), [(["sold"], [0, 0, 3, 0, 28]), ([], [1, 2, 4, 8, 16])])
+def test_a_users_own_feedback_comes_with_its_reward(late, sold):
+    env = DelayedFeedback(Shop(), delay=1, batch=2, late=late)
+    for _ in range(2):
+        assert env.reset(seed=0)[0] in env.observation_space
+        seen = [env.step(0)[0] for _ in range(5)]
+        assert [env.task.read(obs)["sold"].item() for obs in seen] == sold
+        assert [obs["day"].item() for obs in seen] == [1, 2, 3, 4, 5]
+        assert all(obs in env.observation_space for obs in seen)
+
+
+@pytest.mark.parametrize(
+    ("name", "late", "message"),
+    [
+        ("sold", None, r"cannot tell which of the observations .*'sold'.* late="),
+        ("sold", ["slod"], "late must be a list of names from"),
+        ("sold", "sold", "late must be a list of names from"),
+        ("value", [], "rename the observation 'value'"),
+        ("points", [], "rename the observation 'points'"),
+    ],
+)
+def test_a_users_observations_are_not_guessed_at_or_overwritten(name, late, message):
+    with pytest.raises(SettingError, match=message):
+        DelayedFeedback(Shop(name), delay=1, late=late)
