@@ -1,6 +1,7 @@
 """An episode as text, for `render_mode="ansi"` and for the heading of a frame."""
 
 from collections.abc import Mapping
+from numbers import Real
 
 import numpy as np
 
@@ -16,7 +17,8 @@ HEADLINE_KEYS = ["spent", "time", "completed", "violations", "best_value"]
 def headline(task: Task, trace: Trace) -> str:
     info = trace.last.info
     keys = [*HEADLINE_KEYS, "simple_regret" if "best_value" in info else "cumulative_regret"]
-    figures = [f"{key.replace('_', ' ')} {info[key]:.4g}" for key in keys if key in info]
+    shown = [key for key in keys if isinstance(info.get(key), Real)]
+    figures = [f"{key.replace('_', ' ')} {info[key]:.4g}" for key in shown]
     length = "" if task.horizon is None else f" of {task.horizon:,}"
     return "   ".join([f"step {trace.last.number:,}{length}", *figures])
 
@@ -33,19 +35,18 @@ def as_text(task: Task, trace: Trace) -> str:
             mean = trace.earned[arm] / pulls
             outcome = f"duels, won {mean:.0%}" if task.duels else f"pulls, mean {mean:.3g}"
             lines.append(f"arm {arm:<4}{_bar(pulls / most)} {pulls:>6,} {outcome}{mark}")
-    elif task.shows("busy"):
+    elif task.shows("worker") and task.shows("busy"):
         busy = "".join("#" if is_busy else "." for is_busy in last.obs["busy"][: 4 * BAR_WIDTH])
         lines.append(f"workers {busy}")
     elif last.number:
-        played = last.info["x"] if "x" in last.info else task.to_natural(last.action)
-        value = last.obs["value"][0] if task.shows("value") else last.reward
-        outcome = f"value {0.0 - value if task.feedback.negated else value:.4g}"
-        if task.n_constraints and last.obs["constraints"].max() > 0:
-            outcome += ", infeasible"
-        lines.append(f"played {_brief(played)}, {'failed' if last.info.get('failed') else outcome}")
-    if last.number and "z" in last.info:
+        played = last.info["x"] if task.is_scrambled else task.to_natural(last.action)
+        (result,) = task.evaluations(last.action, last.reward, last.obs)
+        outcome = f"value {0.0 - result.value if task.feedback.negated else result.value:.4g}"
+        outcome += "" if result.is_feasible else ", infeasible"
+        lines.append(f"played {_brief(played)}, {'failed' if result.failed else outcome}")
+    if last.number and task.fidelity and "z" in last.info:
         lines.append(f"fidelity {_brief(last.info['z'])}")
-    if last.number and task.shows("opponent"):
+    if last.number and task.feedback.opponent:
         lines.append(f"opponent {_brief(last.obs['opponent'])}")
     return "\n".join(lines) + "\n"
 

@@ -125,3 +125,18 @@ def test_misuse():
         gym.make("KArmedBandit-v0", render_mode="ansi").render()
     with pytest.raises(SettingError, match="render_mode"):
         gym.make("KArmedBandit-v0").render()
+
+
+def test_a_users_names_are_not_taken_for_ours():
+    fields = {"value": 7, "busy": 1, "opponent": 1}
+
+    class Stall(bt.Environment):
+        def respond(self, choice, rng):
+            info = {"time": "noon", "x": "a", "z": 3, "failed": 2}
+            return bt.Round(1.5, observation=fields, info=info)
+
+    lengths = dict.fromkeys(fields, 1)
+    env = Stall(bounds=[(0, 4)], horizon=3, observations=lengths, render_mode="ansi")
+    env.reset(seed=0)
+    env.step([0.5])
+    assert env.render() == "step 1 of 3\nplayed [3.], value 1.5\n"
