@@ -45,10 +45,7 @@ def agent_details(agent: Agent) -> Details:
 
 
 def env_details(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> Details:
-    layers = [env]
-    while isinstance(layers[-1], gym.Wrapper):
-        layers.append(layers[-1].env)
-    return _details([_env_settings(env, keywords), *map(type, layers)])
+    return _details([_env_settings(env, keywords), *map(type, _layers(env))])
 
 
 def env_recipe(env: gym.Env[Any, Any]) -> list[Any] | None:
@@ -100,12 +97,18 @@ def _env_settings(env: gym.Env[Any, Any], keywords: Mapping[str, Any]) -> dict[s
     if spec is None:
         settings = {name: value for name, value in vars(core).items() if name[0] != "_"}
         settings["class"] = type(core)
+        if wrappers := _layers(env)[:-1]:  # What a spec would hold of them.
+            settings["wrappers"] = [(type(w), vars(w).get("_saved_kwargs")) for w in wrappers]
     else:
         settings = {"id": spec.id, "max_episode_steps": spec.max_episode_steps, **spec.kwargs}
         settings["wrappers"] = [(layer.name, layer.kwargs) for layer in spec.additional_wrappers]
     settings |= {**keywords, "data": (settings.get("data"), getattr(core, "data", None))}
     settings["executor"] = getattr(core, "is_real", False)  # Which one makes no difference.
     return settings
+
+
+def _layers(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:
+    return [env, *_layers(env.env)] if isinstance(env, gym.Wrapper) else [env]
 
 
 def digest(value: Any) -> str:

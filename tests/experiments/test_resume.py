@@ -569,3 +569,17 @@ def test_a_folder_that_holds_what_an_agent_needs_resumes(tmp_path):
     fields["agents"]["UCB"]["digests"]["needs"] = "2e10eccb42a59d8e"
     path.write_text(json.dumps(fields))
     assert total(bt.compare(ARMS, UCB(), runs=1, out=tmp_path)) == total(first)
+
+
+def test_a_wrappers_keywords_count_on_an_environment_without_an_id(tmp_path):
+    class Coin(bt.Environment):
+        def respond(self, choice, rng):
+            return bt.Round(rng.random())
+
+    def compare(delay):
+        env = bt.wrappers.DelayedFeedback(Coin(n_arms=2, horizon=5), delay)
+        return bt.compare(env, UCB(), runs=2, jobs=1, out=tmp_path, verify=False)
+
+    assert compare(1).to_frame().equals(compare(1).to_frame())
+    with pytest.raises(StorageError, match="other settings: wrappers"):
+        compare(2)
