@@ -11,6 +11,7 @@ from banditarium import checks
 from banditarium.arrays import Array, read_only
 from banditarium.blas import one_thread
 from banditarium.envs.k_armed import KArmedBandit
+from banditarium.envs.problems.gp_sample import FEATURES
 from banditarium.errors import SettingError
 from banditarium.kernels import Kernel, SquaredExponential
 from banditarium.search_space import MAX_DIMENSIONS
@@ -18,7 +19,6 @@ from banditarium.tasks import Arms, Prior
 
 MAX_ARMS = 20_000
 DEFAULT_ARMS = 100
-FEATURES = 512  # Random cosines in a draw: its covariance is then within about 5% of the kernel's.
 
 
 class SmoothKArmedBandit(KArmedBandit):
