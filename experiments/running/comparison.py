@@ -9,34 +9,18 @@ from typing import Any
 from tqdm import tqdm
 
 from banditarium import checks, pools, seeding
-from banditarium.agent import check_plays
 from banditarium.experiments.reporting.results import Results
 from banditarium.experiments.running.entries import (
-    AgentEntry,
-    EnvEntry,
     agent_entries,
-    describe,
     env_entries,
 )
-from banditarium.experiments.running.jobs import JobResult, Pairing, batch_size
+from banditarium.experiments.running.jobs import JobResult, Pairing
+from banditarium.experiments.running.planning import plan
 from banditarium.experiments.running.progress import is_shown
 from banditarium.experiments.running.scheduler import Scheduler
-from banditarium.experiments.running.seats import AllSeats
 from banditarium.experiments.storage.curves import Curves
-from banditarium.experiments.storage.manifest import AgentRecord, EnvRecord, Manifest, PairRecord
-from banditarium.experiments.storage.settings import (
-    Details,
-    agent_details,
-    agent_digests,
-    env_details,
-    env_digests,
-    env_recipe,
-)
-from banditarium.labels import brief
-from banditarium.tasks import task_of
 
 MAX_RUNS = 10**6  # The error of a mean is then a thousandth of one run's spread.
-MAX_ROWS = 4 * 10**8  # About 13 GB of curves.
 BAR_DELAY = 0.5  # Seconds. A bar for anything shorter is clutter.
 
 
@@ -77,8 +61,8 @@ def compare(
     executor = pools.checked_executor(executor)
     envs, players = env_entries(env, env_kwargs or {}), agent_entries(agents)
     verify = checks.flag("verify", verify)
-    plan = partial(_plan, envs, players, runs, seeding.resolve(seed), dense, out is not None)
-    manifest, pairings, code = plan()
+    make_plan = partial(plan, envs, players, runs, seeding.resolve(seed), dense, out is not None)
+    manifest, pairings, code = make_plan()
     if callable(executor):
         executor = cache(partial(executor))  # The replay and the new runs share one.
     elif jobs is None and any(pairing.has_real_workers for pairing in pairings):
@@ -95,7 +79,7 @@ def compare(
             stored = {key: store.read(key) for key in finished}
             if verify:
                 replay = Replay(store, manifest, pairings, stored, code)
-                replay.verify(run, lambda: plan()[0], partial(_bar, progress))
+                replay.verify(run, lambda: make_plan().manifest, partial(_bar, progress))
             for key, blocks in stored.items():
                 finished[key] = [b.only(range(runs)) for b in blocks if b.runs.start < runs]
         todo = [(each, gap) for each in pairings for gap in _gaps(finished[each.key], runs)]
@@ -127,69 +111,6 @@ def _bar(progress: bool | None, total: int, left: int, title: str | None = None)
         leave=leave,
         disable=not is_shown(progress if progress is None else bool(progress)),
     )
-
-
-def _plan(
-    envs: list[EnvEntry],
-    agents: list[AgentEntry],
-    runs: int,
-    seed: int,
-    dense: int,
-    is_stored: bool,
-) -> tuple[Manifest, list[Pairing], list[dict[str, Any]]]:
-    """Make each environment once, so that a bad setting or pairing fails before any run.
-
-    The last result is the user's code in each environment, and in each agent.
-    """
-    records, pairings, rows = {}, [], 0
-    players, env_code, agent_code, no_details = {}, {}, {}, Details({}, set())
-    for player in agents:
-        agent, label = player.agent, player.label
-        digests = agent_digests(agent) if is_stored else {}
-        details, agent_code[label] = agent_details(agent) if is_stored else no_details
-        players[label] = AgentRecord(describe(agent), player.swept, digests, details)
-    for entry in envs:
-        with entry.make() as env:
-            resolved = entry.resolved(env)
-            task, core = task_of(env), env.unwrapped
-            is_real = getattr(core, "is_real", False)
-            settings = ", ".join(f"{key}={brief(value)}" for key, value in entry.keywords.items())
-            name = env.spec.id if env.spec else type(core).__name__
-            has_bound = env.has_wrapper_attr("regret_bound")
-            bound = env.get_wrapper_attr("regret_bound")() if has_bound else None
-            digests = env_digests(env, entry.keywords) if is_stored else {}
-            details, code = env_details(env, entry.keywords) if is_stored else no_details
-            env_code[entry.label] = code
-            records[entry.label] = EnvRecord(
-                task.family,
-                task.metric,
-                task.axis,
-                task.feedback.negated,
-                bool(task.bounds and task.bounds.is_discrete.all()),
-                f"{name}({settings})",
-                bound,
-                entry.swept,
-                digests,
-                details,
-                env_recipe(env) if is_stored and not is_real else None,
-            )
-            rows += len(agents) * runs * min(task.horizon or 1, dense)
-            checks.integer("agents * runs * recorded steps (lower dense=)", rows, high=MAX_ROWS)
-            for player in agents:
-                for seat in env.tasks if isinstance(env, AllSeats) else [task]:
-                    check_plays(player.agent, seat)
-                batch = batch_size(resolved, task, player.agent, runs)
-                keeps = is_stored and not is_real, bool(details and players[player.label].details)
-                pairings.append(Pairing(resolved, player, seed, dense, batch, is_real, *keeps))
-    manifest = Manifest(
-        seed,
-        dense,
-        records,
-        players,
-        [PairRecord(*pairing.key, runs, pairing.batch) for pairing in pairings],
-        versions={},
-    )
-    return manifest, pairings, [env_code, agent_code]
 
 
 def _gaps(blocks: list[Curves], runs: int) -> Iterator[range]:
