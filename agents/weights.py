@@ -66,6 +66,27 @@ class UnitScale:
         return np.minimum(np.maximum(shares, 0.0), 1.0)
 
 
+class Moments:
+    """The mean and standard deviation of all rewards so far, by Welford's update.
+
+    Attributes:
+        spread: The standard deviation, or 1 while all rewards are equal.
+    """
+
+    def __init__(self) -> None:
+        self.mean: Any = 0.0
+        self.spread: Any = 1.0
+        self._scatter: Any = 0.0
+        self._count = 0
+
+    def add(self, reward: Any) -> None:
+        self._count += 1
+        deviation = reward - self.mean
+        self.mean += deviation / self._count
+        self._scatter += deviation * (reward - self.mean)
+        self.spread = (self._scatter / self._count) ** 0.5 + (self._scatter == 0)
+
+
 def gaussian_noise(task: Task) -> float | None:
     """The standard deviation with which an arm's rewards can pass for Gaussian, if they can.
 

@@ -22,7 +22,7 @@ def linear_and_bounded():
     for case, env, players in [
         ("200 arms", ("LinearBandit-v0", {"n_arms": 200}), linear),
         ("200 changing arms", ("LinearBandit-v0", {"n_arms": 200, "changing": True}), linear),
-        ("contexts", "ContextualBandit-v0", [*linear, agents.LinUCB(ridge=1, intercept=False)]),
+        ("contexts", "ContextualBandit-v0", [*linear, agents.LinUCB(1, ridge=1, intercept=False)]),
         (
             "a rare 50",
             ("KArmedBandit-v0", {"rewards": rare, "horizon": 3_000}),

@@ -10,7 +10,7 @@ from gymnasium.spaces import Dict, Discrete
 from numpy.typing import ArrayLike
 
 from banditarium import checks, spaces
-from banditarium.arrays import Action, Info, Observation
+from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import BanditEnv, Step, checked_horizon
 from banditarium.errors import ObjectiveError, SettingError
 from banditarium.problem import as_number
@@ -20,7 +20,10 @@ from banditarium.tasks import Arms, Encoding, Feedback, Schedule, Task
 MAX_ARMS = MAX_FIELD_LENGTH = 10**7
 # Stable-Baselines3 fails on an observation with one of the first, and uses the others in `info`.
 TAKEN_FIELDS = {"values", "keys", "items", "type", "training"}
-TAKEN_INFO = {"episode", "is_success", "final_obs", "reward", "cumulative_regret"}
+TAKEN_INFO = {"episode", "is_success", "final_obs"}
+# The columns and plots of results.
+TAKEN_INFO |= {"env", "agent", "run", "step", "reward", "total_reward", "mean_reward", "study"}
+TAKEN_INFO |= {"rank", "targets", "cpu_seconds", "cumulative_regret", "recommendation_regret"}
 
 
 class Round(NamedTuple):
@@ -29,7 +32,8 @@ class Round(NamedTuple):
     Attributes:
         regret: How much more the best choice earns in expectation, if that is known.
         observation: What the agent sees next: a value for each of the `observations`.
-        info: Further facts, which the agent never sees. Each number becomes a curve.
+        info: Further facts, which the agent never sees. A number that every round gives becomes
+            a curve.
     """
 
     reward: float
@@ -45,8 +49,9 @@ class Environment(BanditEnv):
         horizon: The number of rounds.
         n_arms: For a choice among so many arms.
         bounds: Or for a choice of a point: a list or dict of ranges, as a `Problem` takes.
-        observations: The name and length of each array that the agent sees.
-        reward_range: The lowest and highest reward, noise aside.
+        observations: The name and length of each array that the agent sees. With `n_arms`, one
+            named "context" makes a contextual bandit, and is repeated as "played_context".
+        reward_range: The lowest and highest reward, Gaussian noise aside. Others are refused.
         reward_family: "bernoulli", "gaussian" or "poisson", if the rewards are one of these.
         noise: The standard deviation of Gaussian rewards, if agents may know it.
         instance_seed: Makes `draw` give the same instance at every reset.
@@ -76,7 +81,11 @@ class Environment(BanditEnv):
         if box is not None and not box:
             raise checks.refusal("bounds", bounds, "one range or more")
         self._lengths = _checked_lengths({} if observations is None else observations)
-        fields = Dict({name: spaces.numbers(length) for name, length in self._lengths.items()})
+        self._context_dim = context_dim = self._lengths.get("context", 0) if arms else 0
+        lengths = self._lengths | ({"played_context": context_dim} if context_dim else {})
+        fields = Dict({name: spaces.numbers(length) for name, length in lengths.items()})
+        feedback = _feedback(reward_range, reward_family, noise, context_dim)
+        self._support = _support(feedback)
         actions = Discrete(arms.count) if arms else spaces.box_actions(len(box or ()))
         self._set_task(
             Task(
@@ -85,7 +94,7 @@ class Environment(BanditEnv):
                 arms=arms,
                 bounds=box,
                 schedule=Schedule(horizon=checked_horizon(horizon)),
-                feedback=_feedback(reward_range, reward_family, noise),
+                feedback=feedback,
             )
         )
 
@@ -115,7 +124,8 @@ class Environment(BanditEnv):
         self._regret: float | None = None
         if (first := self.draw(instance_rng)) is None:
             first = {name: np.zeros(length) for name, length in self._lengths.items()}
-        return self._observation(first), {}
+        self._context = np.zeros(self._context_dim)
+        return self._with_played_context(self._observation(first)), {}
 
     def _step(self, action: Action) -> Step:
         task = self.task
@@ -127,6 +137,14 @@ class Environment(BanditEnv):
         if not isinstance(result, Round):
             raise self._fault(f"respond must return a Round, got {result!r}")
         reward, obs = self._number("reward", result.reward), self._observation(result.observation)
+        low, high = self._support
+        if not low <= reward <= high:
+            raise self._fault(
+                f"the reward must be from {low:g} to {high:g}, as reward_range and reward_family "
+                f"tell the agents, got {reward}"
+            )
+        if not isinstance(result.info, dict | None | Mapping):
+            raise self._fault(f"info must be a dict, got {result.info!r}")
         info = dict(result.info or ())
         if info and (taken := TAKEN_INFO & info.keys()):
             raise self._fault(f"the name {min(taken)!r} is taken in info")
@@ -136,7 +154,7 @@ class Environment(BanditEnv):
             regret = self._number("regret", result.regret)
             info["cumulative_regret"] = self._regret = (self._regret or 0.0) + regret
         self._round += 1
-        return obs, reward, self._round == task.horizon, False, info
+        return self._with_played_context(obs), reward, self._round == task.horizon, False, info
 
     def _observation(self, fields: Mapping[str, ArrayLike] | None) -> Observation:
         """Of fresh arrays, so that an agent cannot reach the environment's own."""
@@ -145,11 +163,23 @@ class Environment(BanditEnv):
         if not isinstance(fields, Mapping) or fields.keys() != self._lengths.keys():
             names = list(self._lengths)
             raise self._fault(f"the observation must be a dict of {names}, got {fields!r}")
-        obs = {name: np.array(field, np.float64, ndmin=1) for name, field in fields.items()}
-        for name, length in self._lengths.items():
-            if obs[name].shape != (length,):
-                raise self._fault(f"{name!r} must have the shape {(length,)}, got {obs[name]!r}")
-        return obs or 0
+        return {name: self._field(name, fields[name]) for name in self._lengths} or 0
+
+    def _field(self, name: str, value: ArrayLike) -> Array:
+        try:
+            field = np.array(value, np.float64, ndmin=1)
+        except (TypeError, ValueError):
+            raise self._fault(f"{name!r} must hold numbers, got {value!r}") from None
+        if field.shape != (shape := (self._lengths[name],)):
+            raise self._fault(f"{name!r} must have the shape {shape}, got {field!r}")
+        if not math.isfinite(field.dot(field)):  # Several times faster than np.isfinite.
+            raise self._fault(f"{name!r} must be finite, got {field!r}")
+        return field
+
+    def _with_played_context(self, obs: Observation) -> Observation:
+        if self._context_dim:
+            obs["played_context"], self._context = self._context, obs["context"].copy()
+        return obs
 
     def _number(self, name: str, value: Any) -> float:
         number = value if type(value) is float else as_number(f"{self.task.family}'s {name}", value)
@@ -166,6 +196,8 @@ def _checked_lengths(observations: Mapping[str, int]) -> dict[str, int]:
         raise checks.refusal("observations", observations, "a dict from names to lengths")
     if taken := TAKEN_FIELDS & observations.keys():
         raise SettingError(f"Stable-Baselines3 fails on an observation named {min(taken)!r}")
+    if "played_context" in observations:
+        raise SettingError("leave 'played_context' out of observations: it is added to 'context'")
     return {
         name: checks.integer(f"the length of {name!r}", length, high=MAX_FIELD_LENGTH)
         for name, length in observations.items()
@@ -173,7 +205,7 @@ def _checked_lengths(observations: Mapping[str, int]) -> dict[str, int]:
 
 
 def _feedback(
-    ends: tuple[float, float] | None, family: str | None, noise: float | None
+    ends: tuple[float, float] | None, family: str | None, noise: float | None, context_dim: int
 ) -> Feedback:
     if family is not None:
         checks.choice("reward_family", family, ["bernoulli", "gaussian", "poisson"])
@@ -184,8 +216,20 @@ def _feedback(
         if len(given) != 2 or given[0] >= given[1]:
             raise checks.refusal("reward_range", ends, "(low, high), with low < high")
         ends = given[0], given[1]
+        if family == "bernoulli" and ends != (0, 1):
+            raise checks.refusal("reward_range", ends, "(0, 1) with reward_family='bernoulli'")
     return Feedback(
         reward_family=family,
         reward_range=ends or ((0.0, 1.0) if family == "bernoulli" else None),
         noise=None if noise is None else checks.noise(noise),
+        context_dim=context_dim,
     )
+
+
+def _support(feedback: Feedback) -> tuple[float, float]:
+    """The rewards that agents are prepared for. Gaussian noise can carry one past any range."""
+    if feedback.reward_range is None or feedback.reward_family == "gaussian":
+        return 0.0 if feedback.reward_family == "poisson" else -math.inf, math.inf
+    low, high = feedback.reward_range
+    rounding = 1e-6 * (high - low) * (feedback.reward_family is None)
+    return low - rounding, high + rounding

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from banditarium import checks
 from banditarium.agents.arms.arm_agent import ArmAgent
-from banditarium.agents.weights import UnitScale, gaussian_noise
+from banditarium.agents.weights import Moments, UnitScale, gaussian_noise
 from banditarium.arrays import Array
 
 LEVELS = np.linspace(0, 1, 11)
-LARGEST_PRIOR = 1e30
+SMALLEST_PRIOR, LARGEST_PRIOR = 1e-30, 1e30
 
 Prior: TypeAlias = tuple[ArrayLike, ArrayLike]
 Size: TypeAlias = int | tuple[int, ...] | None
@@ -110,18 +110,12 @@ class Normal(Posterior):
         self.is_separable, self.is_proper = self._noise is not None, prior is not None
         self._prior = prior and _tables(agent, prior, None, "a normal's standard deviation")
         self._noise = self._noise if self.is_separable else 1.0
-        self._received = 0
-        self._overall_mean: Any = 0.0
-        self._scatter: Any = 0.0
+        self._rewards = Moments()
 
     def add(self, cell: Any, reward: Any) -> None:
         if not self.is_separable:
-            self._received += 1
-            deviation = reward - self._overall_mean
-            self._overall_mean += deviation / self._received
-            self._scatter += deviation * (reward - self._overall_mean)
-            # While all rewards are equal, any spread will do.
-            self._noise = (self._scatter / self._received) ** 0.5 + (self._scatter == 0)
+            self._rewards.add(reward)
+            self._noise = self._rewards.spread
 
     def draw(self, arms: Any = ..., size: Size = None) -> Any:
         count, mean = self._counts[arms], self._means[arms]
@@ -166,6 +160,7 @@ def _tables(agent: ArmAgent, prior: Prior, *positive: str | None) -> list[Array]
         if part.ndim and len(part) != len(table):
             raise checks.refusal("prior", prior, f"two numbers, or two lists of {len(table)}")
         if name is not None:
-            checks.number(f"prior, {name},", float(part.min()), low=1 / LARGEST_PRIOR)
+            least = checks.positive(f"prior, {name},", float(part.min()))
+            checks.number(f"prior, {name},", least, low=SMALLEST_PRIOR)
         table.T[...] = part
     return tables

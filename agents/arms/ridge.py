@@ -8,71 +8,62 @@ from banditarium.arrays import Array
 
 
 class Ridge:
-    """reward = level + theta . (x - centre), with A = ridge * I + sum (x - centre)(x - centre)^T.
+    """reward = theta . x, with A = diag(penalties) + sum x x^T.
 
-    With an intercept, `centre` and `level` are the mean point and reward. The intercept is then
-    not shrunk, so a constant added to all rewards changes nothing else. Without one, both stay 0.
+    The penalties shrink theta towards (level, 0, ..., 0), where the level may differ from one
+    prediction to the next.
 
     It keeps an R with R^T R = inv(A), which rounding cannot give a negative variance.
 
     Args:
-        shape: How many regressions there are. It leads the shape of every attribute.
+        runs: The shape of the batch.
+        count: How many regressions each run has.
     """
 
-    def __init__(self, shape: tuple[int, ...], dim: int, ridge: float, intercept: bool) -> None:
-        self._has_intercept = intercept
-        self.count, self.centre = np.zeros(shape), np.zeros((*shape, dim))
-        self.level, self._level_variance = np.zeros(shape), np.zeros(shape)
-        # R, and theta as a last row, so that one product serves both.
-        self._rows = np.tile(np.eye(dim + 1, dim) / ridge**0.5, (*shape, 1, 1))
-
-    @property
-    def theta(self) -> Array:
-        return self._rows[..., -1, :]
+    def __init__(self, runs: tuple[int, ...], count: int, penalties: Array) -> None:
+        dim = len(penalties)
+        # R, then theta at a level of 0, then what each unit of level adds: one product serves all.
+        rows = np.vstack([np.diag(penalties**-0.5), np.zeros(dim), np.eye(1, dim)])
+        self._rows = np.tile(rows[:, None], (*runs, 1, count, 1))
+        self._stacked = self._rows.reshape(*runs, -1, dim)
+        self._runs, self._by_row = tuple(map(np.arange, runs)), (*runs, dim + 2, -1)
+        self._times: Any = np.matmul if runs else np.ndarray.dot
 
     def add(self, which: Any, x: Array, reward: Any) -> None:
-        """Teach the regressions at a flat index one result each, by Potter's update.
+        """Teach one regression of each run a result, by Potter's update."""
+        index = *self._runs, slice(None), which
+        rows = self._rows[index]
+        if self._runs:  # Transposed, so that each run's numbers multiply its own vector.
+            steps = (rows @ x[..., None])[..., 0].T
+            rooted = steps[:-2].T
+            direction, variance = rooted[:, None] @ rows[:, :-2], np.vecdot(rooted, rooted)
+        else:  # `dot` and Python's numbers are twice as fast at this size.
+            steps = rows.dot(x)
+            rooted = steps[:-2]
+            direction, variance = rooted.dot(rows[:-2]), float(rooted.dot(rooted))
+        spread = 1 + variance
+        changes = steps / (spread + spread**0.5)
+        changes[-2], changes[-1] = (steps[-2] - reward) / spread, steps[-1] / spread
+        rows -= changes.T[..., None] * direction  # That is inv(A) x.
+        if self._runs:  # A batch's rows are a copy.
+            self._rows[index] = rows
 
-        Where a vector is transposed, it is to multiply each regression's by its own number.
+    def predict(self, points: Array, level: Any) -> tuple[Array, Array]:
+        """The means and the widths, sqrt(x^T inv(A) x), with any runs on their last axis.
+
+        They are of each regression at one column of `points`, or of one regression at each column.
         """
-        dim = self.centre.shape[-1]
-        counts, all_rows = self.count.ravel(), self._rows.reshape(-1, dim + 1, dim)
-        counts[which] = count = counts[which] + 1
-        weight = 1.0
-        if self._has_intercept:  # Welford's update of the means, and of the scatter about them.
-            centres, levels = self.centre.reshape(-1, dim), self.level.ravel()
-            centre, level = centres.take(which, axis=0), levels[which]
-            self._level_variance.ravel()[which] = share = 1 / count
-            x, reward, weight = x - centre, reward - level, 1 - share
-            centres[which], levels[which] = centre + (x.T * share).T, level + reward * share
-        rows = all_rows.take(which, axis=0)
-        steps = (rows @ x[..., None])[..., 0]
-        rooted = steps[..., :-1]
-        direction = rooted[..., None, :] @ rows[..., :-1, :]  # inv(A) x
-        spread = 1 + weight * np.vecdot(rooted, rooted)
-        error = steps.T[-1] - reward
-        steps.T[:-1] *= weight / (spread + spread**0.5)
-        steps.T[-1] = weight / spread * error
-        rows -= steps[..., None] * direction
-        all_rows[which] = rows
+        products = self._times(self._stacked, points).reshape(self._by_row)
+        means = products[..., -2, :].T + products[..., -1, :].T * level
+        rooted = products[..., :-2, :]  # BLAS would round equal arms' sums apart, and hide a tie.
+        return means, np.sqrt(np.einsum("...dp,...dp->...p", rooted, rooted)).T
 
-    def predict(self, points: Array) -> tuple[Array, Array]:
-        """Each regression's mean at each column of `points`, and its width, sqrt(x^T inv(A) x)."""
-        products = self._rows @ np.subtract(points, self.centre[..., None], order="C")
-        rooted = products[..., :-1, :]
-        variances = np.einsum("...dp,...dp->...p", rooted, rooted)
-        variances += self._level_variance[..., None]
-        return products[..., -1, :] + self.level[..., None], np.sqrt(variances, out=variances)
-
-    def sample(self, points: Array, scale: float, rng: np.random.Generator) -> Array:
-        """The values at those points of one draw from N(theta, scale^2 inv(A)) for each.
-
-        Among several points, the values lack the intercept, which would move them all alike.
-        """
+    def sample(self, points: Array, level: Any, scale: Any, rng: np.random.Generator) -> Array:
+        """The values there of one draw from N(theta, scale^2 inv(A)) for each regression."""
         if points.shape[-1] == 1:  # One number is drawn in place of the vector.
-            means, widths = self.predict(points)
-            return means + widths * rng.normal(0, scale, means.shape)
-        weights = rng.normal(0, scale, self._rows.shape[:-1])
-        weights[..., -1] = 1
-        values: Array = weights[..., None, :] @ self._rows @ points
-        return values[..., 0, :]
+            means, widths = self.predict(points, level)
+            return means + widths * rng.standard_normal(means.shape) * scale
+        weights = rng.standard_normal(self._stacked.shape[-2::-1]) * scale
+        weights[-2], weights[-1] = 1, level
+        values: Array = weights.T[..., None, :] @ self._stacked @ points
+        return values[..., 0, :].T

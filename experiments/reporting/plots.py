@@ -24,6 +24,7 @@ from banditarium.experiments.reporting.bands import (
 )
 from banditarium.experiments.reporting.finished_runs import FinishedRuns
 from banditarium.experiments.reporting.legends import Lines, legend_for, legends_beside
+from banditarium.experiments.reporting.numerals import numeral
 from banditarium.experiments.reporting.standings import Standings
 from banditarium.experiments.storage.manifest import EnvRecord
 from banditarium.figures import GREY, PALETTE, Picture, plain, tidy
@@ -175,6 +176,8 @@ def _study(ax: Axes, results: FinishedRuns, envs: list[str], metric: str) -> Lin
         else:
             curve = f"{swept.curve}: {swept.parameter}"
         x, values = swept.value if swept else np.nan, results.finals(env, agent, metric)[1]
+        if metric in ("pulls_to_stop", "wrong") and np.isnan(values).all():
+            continue  # It has no stopping rule.
         points[curve].append(np.ravel(_band(metric, np.array([x]), values[None])))
         parameters |= {swept.parameter: None} if swept else {}
     rows = {curve: np.array(sorted(own, key=lambda row: row[0])) for curve, own in points.items()}
@@ -212,9 +215,7 @@ def _show_values(ax: Axes, xs: Array) -> None:
 
 
 def _number(value: float, digits: int = 12) -> str:
-    """With all the digits before the point, so 1,024 is not 1.02e+03."""
-    whole_digits = len(f"{abs(value):.0f}") if abs(value) < 1e12 else 0
-    return f"{value + 0.0:,.{max(digits, whole_digits)}g}"
+    return numeral(value, digits, ",")
 
 
 def _band(metric: str, x: Array, values: Array) -> Band:

@@ -8,6 +8,7 @@ import pandas as pd
 from banditarium import checks
 from banditarium.arrays import Array
 from banditarium.experiments.reporting.finished_runs import FinishedRuns
+from banditarium.experiments.reporting.numerals import numeral
 from banditarium.experiments.reporting.standings import Standings
 
 RESAMPLES = 1_000  # The ends of an interval are then steady to about 2% of its width.
@@ -19,7 +20,7 @@ class Summary(pd.DataFrame):
     """Prints all its columns. pandas would leave out the middle ones, which matter most."""
 
     def __repr__(self) -> str:
-        return self.to_string(line_width=100, float_format="{:.4g}".format)
+        return self.to_string(line_width=100, float_format=numeral)
 
 
 def as_frame(results: FinishedRuns, final: bool) -> pd.DataFrame:
@@ -65,7 +66,7 @@ def readable(results: FinishedRuns, env: str) -> pd.DataFrame:
             "median": _interval(row, "median"),
             "difference from best": "" if row is rows[0] else _interval(row, "difference"),
             **_stopping(results, env, row["agent"]),
-            "CPU s/run": f"{row['cpu_seconds']:.2g}",
+            "CPU s/run": numeral(row["cpu_seconds"], 2),
         }
         for row in rows
     )
@@ -112,7 +113,7 @@ def readable_scores(results: FinishedRuns) -> tuple[str, pd.DataFrame]:
     return caption, pd.DataFrame(
         {"agent": row["agent"]}
         | ({"score": _interval(row, "score")} if "score" in row else {})
-        | {"mean rank": _interval(row, "rank"), "CPU s/run": f"{row['cpu_seconds']:.2g}"}
+        | {"mean rank": _interval(row, "rank"), "CPU s/run": numeral(row["cpu_seconds"], 2)}
         for row in rows
     )
 
@@ -120,7 +121,8 @@ def readable_scores(results: FinishedRuns) -> tuple[str, pd.DataFrame]:
 def _interval(row: dict[str, Any], name: str) -> str:
     if np.isnan(row[name]):
         return ""
-    return f"{row[name]:.4g} [{row[f'{name}_low']:.3g}, {row[f'{name}_high']:.3g}]"
+    centre, low, high = numeral(row[name]), row[f"{name}_low"], row[f"{name}_high"]
+    return centre if np.isnan(low) else f"{centre} [{numeral(low, 3)}, {numeral(high, 3)}]"
 
 
 def _rows(

@@ -19,32 +19,35 @@ def regrets(env, agents, **settings):
     return [results.finals(*key, "cumulative_regret")[1] for key in results.blocks]
 
 
-def widths(x, points, ridge, intercept):
-    """From the normal equations, with a column of ones that is not penalised."""
-    penalty = [ridge] * x.shape[1] + [0] * intercept
-    x, points = (np.c_[rows, np.ones((len(rows), int(intercept)))] for rows in (x, points))
-    return np.sqrt(np.diag(points @ np.linalg.solve(np.diag(penalty) + x.T @ x, points.T)))
+def widths(x, points, penalties):
+    """From the normal equations."""
+    return np.sqrt(np.diag(points @ np.linalg.solve(np.diag(penalties) + x.T @ x, points.T)))
 
 
-@pytest.mark.parametrize("intercept", [True, False])
-def test_the_model_is_scikit_learns_ridge_regression(intercept):
-    rng, model = np.random.default_rng(0), Ridge((3,), 4, 0.7, intercept)
+def with_ones(rows):
+    return np.c_[np.ones(len(rows)), rows]
+
+
+def test_the_model_is_scikit_learns_ridge_regression():
+    rng, model = np.random.default_rng(0), Ridge((3,), 1, np.full(4, 0.7))
     x, y, points = rng.normal(2, 1, (30, 3, 4)), rng.normal(5, 1, (30, 3)), rng.random((6, 4))
     for row, rewards in zip(x, y, strict=True):
-        model.add(np.arange(3), row, rewards)
-    means, found = model.predict(points.T)
-    for i in range(3):
-        peer = linear_model.Ridge(0.7, fit_intercept=intercept).fit(x[:, i], y[:, i])
-        assert model.theta[i] == pytest.approx(peer.coef_)
-        assert means[i] == pytest.approx(peer.predict(points))
-        assert found[i] == pytest.approx(widths(x[:, i], points, 0.7, intercept))
+        model.add(0, row, rewards)
+    levels = np.array([0, 1, -5])
+    means, found = model.predict(points.T, levels)
+    for i, level in enumerate(levels):
+        peer = linear_model.Ridge(0.7, fit_intercept=False)
+        peer.fit(x[:, i], y[:, i] - level * x[:, i, 0])
+        assert means[:, i] == pytest.approx(peer.predict(points) + level * points[:, 0])
+        assert found[:, i] == pytest.approx(widths(x[:, i], points, [0.7] * 4))
 
 
 def test_the_model_by_hand():
-    model = Ridge((1,), 1, 2.0, intercept=True)
+    model = Ridge((), 2, np.array([2.0]))
     model.add(0, np.array([1.0]), 3.0)
-    model.add(0, np.array([3.0]), 7.0)  # A = 2 + 1 + 1, and theta = (2 + 2) / A.
-    assert np.ravel(model.predict(np.array([[4.0]]))) == pytest.approx([7, math.sqrt(1 / 2 + 1)])
+    model.add(0, np.array([3.0]), 7.0)  # A = 2 + 1 + 9, and theta = (2 * level + 3 + 21) / A.
+    means, found = model.predict(np.array([[4.0]]), 6.0)
+    assert (means, found**2) == (pytest.approx([12, 24]), pytest.approx([16 / 12, 8]))
 
 
 @pytest.mark.parametrize(
@@ -55,21 +58,20 @@ def test_lin_ucb_plays_the_highest_bound(env_id, keywords, steps):
     env, agent = gym.make(env_id, n_arms=4, dim=3, horizon=40, **keywords), LinUCB(2, ridge=0.3)
     task, seen, points, foreseen = env.unwrapped.task, [], None, None
     for action, obs, reward, _ in steps(env, agent):
-        assert foreseen in (None, action)
+        assert foreseen is None or foreseen[action]
         seen.append((action, task.evaluations(action, reward, obs)[0].point, reward))
         arms, x, y = map(np.array, zip(*seen, strict=True))
-        if task.shows("context"):
-            fits = [(arms == arm, obs["context"][None]) for arm in range(4)]
+        if task.shows("context"):  # Each arm's intercept is shrunk towards the mean reward.
+            x, point, bounds = with_ones(x), with_ones(obs["context"][None]), []
+            for rows in (arms == arm for arm in range(4)):
+                scatter = 0.3 * np.eye(4) + x[rows].T @ x[rows]
+                theta = np.linalg.solve(scatter, (y[rows] - y.mean()) @ x[rows])
+                bounds.append(point @ theta + 2 * widths(x[rows], point, [0.3] * 4))
         else:
             points = obs["features"].reshape(4, 3) if keywords else task.features
-            fits = [(arms >= 0, points)]
-        if len(seen) >= 4:
-            bounds = [
-                linear_model.Ridge(0.3).fit(x[rows], y[rows]).predict(points)
-                + 2 * widths(x[rows], points, 0.3, True)
-                for rows, points in fits
-            ]
-            foreseen = np.argmax(bounds)
+            bounds = linear_model.Ridge(0.3).fit(x, y).predict(points)
+            bounds += 2 * widths(with_ones(x), with_ones(points), [0, 0.3, 0.3, 0.3])
+        foreseen = np.isclose(bounds, np.max(bounds)).ravel()
 
 
 def test_lin_ts_draws_for_each_arm_in_a_context():
@@ -118,6 +120,28 @@ def test_contextual_arms_that_differ_by_a_constant(kind):
 
     assert regret(kind(), [0, 1]) < 25 < 200 < regret(kind(intercept=False), [0, 1])
     assert regret(kind(), [1e6, 1e6 + 1]) == regret(kind(), [0, 1])
+
+
+def test_arms_without_intercepts_cost_little_more_than_if_that_were_known():
+    agents = [LinUCB(), LinUCB(1, ridge=1, intercept=False)]
+    ours, told = regrets("ContextualBandit-v0", agents, runs=30)
+    assert ours.mean() < 1.4 * told.mean()
+
+
+@pytest.mark.parametrize("changing", [False, True])
+@pytest.mark.parametrize("unit", [0.001, 1, 1_000])
+def test_features_and_rewards_in_their_own_units(unit, changing):
+    prices_and_years = np.random.default_rng(0).uniform([900, 2000], [1000, 2020], (20, 2))
+    keywords = {"theta": [0.02 * unit, -0.1 * unit], "noise": unit / 2, "changing": changing}
+    env = "LinearBandit-v0", keywords | {"features": prices_and_years, "horizon": 300}
+    *ours, random = regrets(env, [LinUCB(), LinTS(), RandomAgent()], runs=10)
+    assert np.mean(ours, axis=1).max() < random.mean() / 10
+
+
+def test_a_context_far_from_zero():
+    years = np.arange(2000, 2020)
+    env = "ContextualBandit-v0", {"contexts": years[:, None], "labels": years > 2009}
+    assert regrets(env, [LinUCB()], runs=5)[0].max() < 30
 
 
 @pytest.mark.parametrize("kind", [LinUCB, LinTS])

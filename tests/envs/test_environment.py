@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 import banditarium as bt
-from banditarium.agents import GPUCB, UCB, Hedge, RandomAgent
+from banditarium.agents import GPUCB, UCB, Hedge, LinUCB, RandomAgent
 from banditarium.errors import ActionError, ObjectiveError, SettingError
 from banditarium.experiments.course.grader import grade
 from banditarium.experiments.course.rubric import read_rubric
@@ -132,6 +132,8 @@ def test_an_agent_cannot_change_the_environment_through_an_observation():
         ({"observations": {"a": gym.spaces.Discrete(2)}}, "the length of 'a'"),
         ({"reward_range": (1, 0)}, "low < high"),
         ({"reward_family": "bernoulli", "noise": 1}, "no effect"),
+        ({"reward_family": "bernoulli", "reward_range": (0, 5)}, r"must be \(0, 1\)"),
+        ({"observations": {"context": 1, "played_context": 1}}, "leave 'played_context' out"),
     ],
 )
 def test_bad_keywords_are_named(options, message):
@@ -148,12 +150,49 @@ def test_bad_keywords_are_named(options, message):
         (lambda *_: bt.Round(1), {"a": 2}, r"a dict of \['a'\]"),
         (lambda *_: bt.Round(1, observation={"a": 1}), {"a": 2}, r"'a' must have the shape \(2,\)"),
         (lambda *_: bt.Round(1, info={"reward": 2}), None, "'reward' is taken"),
+        (lambda *_: bt.Round(1, info={"run": 2}), None, "'run' is taken"),
+        (lambda *_: bt.Round(1, info=[2]), None, "info must be a dict"),
+        (lambda *_: bt.Round(1, observation={"a": np.nan}), {"a": 1}, "'a' must be finite"),
+        (lambda *_: bt.Round(1, observation={"a": "red"}), {"a": 1}, "'a' must hold numbers"),
         (lambda env, _: bt.Round(1, env.round or None), None, "in every round, or in none"),
     ],
 )
 def test_a_bad_round_is_the_environments_fault(answer, observations, message):
     with pytest.raises(ObjectiveError, match=message):
         bt.play(Scripted(answer, observations=observations), RandomAgent())
+
+
+@pytest.mark.parametrize(
+    ("options", "fine", "wrong"),
+    [
+        ({"reward_family": "bernoulli"}, 1, 2),
+        ({"reward_family": "poisson"}, 2, -1),
+        ({"reward_range": (0, 0.3)}, 0.1 + 0.2, 0.31),
+        ({"reward_range": (0, 1), "reward_family": "gaussian"}, 2, np.inf),
+    ],
+)
+def test_a_reward_outside_what_agents_were_told_is_refused(options, fine, wrong):
+    env = Scripted(lambda _, arm: bt.Round([fine, wrong][arm]), **options)
+    env.reset()
+    assert env.step(0)[1] == fine
+    with pytest.raises(ObjectiveError, match="the reward must be"):
+        env.step(1)
+
+
+@pytest.mark.parametrize("wrap", [lambda env: env, History, lambda env: DelayedFeedback(env, 2)])
+def test_linear_agents_play_a_context(wrap):
+    class Signs(bt.Environment):
+        def draw(self, rng):
+            self.sign = rng.choice([-1, 1])
+            return {"context": self.sign}
+
+        def respond(self, arm, rng):
+            reward = self.sign * (arm - 0.5)
+            return bt.Round(reward, 0.5 - reward, self.draw(rng))
+
+    env = Signs(n_arms=2, observations={"context": 1}, horizon=200)
+    check_env(env, skip_render_check=True)
+    assert bt.play(wrap(env), LinUCB(), seed=0).info["cumulative_regret"] < 10
 
 
 def test_a_plain_gymnasium_environment_with_a_task_is_compared():
