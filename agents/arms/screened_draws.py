@@ -13,6 +13,7 @@ ARMS = range(50, 50_000)  # With fewer it does not pay, and with more it takes m
 FEWEST_ROUNDS, MOST_ROUNDS = 48, 192
 RECENT_ROUNDS = 300
 OUTSIDE_CHANCE = 0.5  # An arm that may pass the level more often than this is drawn in full.
+TRIES = 64
 EDGE = 1e-12
 
 
@@ -41,9 +42,7 @@ class ScreenedDraws(DrawsAhead):
                 break
             draws[arm] = 0
         if draw <= level:
-            draws = self._posterior.draw()
-            while len(high := np.flatnonzero(draws > level)):
-                draws[high] = self._posterior.draw(high)
+            draws = self._draws_below(level)
             draw = draws.item(arm := int(draws.argmax()))
             self._unused = 0  # The level has become too high.
         self._winners.append(draw)
@@ -98,6 +97,14 @@ class ScreenedDraws(DrawsAhead):
         gain = wins[arms] * np.log1p(share * (room / level)) + losses[arms] * np.log1p(-share)
         is_accepted = chance < np.exp(gain - lift)
         draws[(turn * len(draws)).astype(np.intp), arms] = (level + share * room) * is_accepted
+        return draws
+
+    def _draws_below(self, level: float) -> Array:
+        draws: Array = self._posterior.draw()
+        for arm in (draws > level).nonzero()[0].tolist():
+            while draws.item(arm) > level:  # A leading arm can need hundreds of tries.
+                tries = self._posterior.draw(arm, TRIES)
+                draws[arm] = tries[(tries <= level).argmax()]
         return draws
 
     def _refill(self) -> None:

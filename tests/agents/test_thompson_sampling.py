@@ -143,7 +143,7 @@ def test_screened_draws_follow_rewards_that_came_after_them(rewards):
         (stats.beta(2, 3), "bernoulli", "prior must be a pair"),
         ((1, math.nan), "gaussian", "prior must be"),
         ((0, 1), "bernoulli", "prior, a Beta's a, must be positive"),
-        ((-1, -1), "gaussian", "prior, a normal's standard deviation, must be at least"),
+        ((-1, -1), "gaussian", "prior, a normal's standard deviation, must be positive"),
         (([1, 2, 3], 1), "poisson", "two lists of 2"),
     ],
 )
