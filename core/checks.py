@@ -59,8 +59,8 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     return value
 
 
-def array(name: str, value: Any, *ndims: int, max_size: int = 10**8) -> Array:
-    """A non-empty, finite float64 copy with one of the given numbers of axes."""
+def array(name: str, value: Any, *ndims: int, max_size: int = 10**8, finite: bool = True) -> Array:
+    """A non-empty float64 copy with one of the given numbers of axes."""
     wanted = f"a non-empty {' or '.join(f'{ndim}-D' for ndim in ndims)} array of finite numbers"
     # Asked before any copy: a broadcast view or a range can be far larger than memory.
     size = len(value) if isinstance(value, range) else getattr(value, "size", 0)
@@ -70,7 +70,7 @@ def array(name: str, value: Any, *ndims: int, max_size: int = 10**8) -> Array:
         result = np.array(value, dtype=np.float64)
     except (TypeError, ValueError):
         raise refusal(name, value, wanted) from None
-    if result.ndim not in ndims or result.size == 0 or not np.isfinite(result).all():
+    if result.ndim not in ndims or result.size == 0 or (finite and not np.isfinite(result).all()):
         raise refusal(name, value, wanted)
     return result
 

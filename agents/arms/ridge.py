@@ -31,7 +31,7 @@ class Ridge:
 
     def add(self, which: Any, x: Array, reward: Any) -> None:
         """Teach one regression of each run a result, by Potter's update."""
-        index = *self._runs, slice(None), which
+        index: Any = (*self._runs, slice(None), which)
         rows = self._rows[index]
         if self._runs:  # Transposed, so that each run's numbers multiply its own vector.
             steps = (rows @ x[..., None])[..., 0].T
@@ -62,7 +62,7 @@ class Ridge:
         """The values there of one draw from N(theta, scale^2 inv(A)) for each regression."""
         if points.shape[-1] == 1:  # One number is drawn in place of the vector.
             means, widths = self.predict(points, level)
-            return means + widths * rng.standard_normal(means.shape) * scale
+            return np.asarray(means + widths * rng.standard_normal(means.shape) * scale)
         weights = rng.standard_normal(self._stacked.shape[-2::-1]) * scale
         weights[-2], weights[-1] = 1, level
         values: Array = weights.T[..., None, :] @ self._stacked @ points

@@ -12,13 +12,13 @@ TOLERANCE = 1e-6
 
 
 def checked_preferences(preferences: ArrayLike) -> Array:
-    """With 1/2 on the diagonal, where tables often have 0."""
-    table = checks.array("preferences", preferences, 2, max_size=MAX_ARMS**2)
+    """With 1/2 on the diagonal, where tables often have 0 or a blank."""
+    table = checks.array("preferences", preferences, 2, max_size=MAX_ARMS**2, finite=False)
     if table.shape[0] != table.shape[1]:
         raise SettingError(f"preferences must be a square matrix, got the shape {table.shape}")
     checks.integer("the number of rows of preferences", len(table), high=MAX_ARMS)
     np.fill_diagonal(table, 0.5)
-    for i, j in np.argwhere((table < 0) | (table > 1))[:1]:
+    for i, j in np.argwhere(~((table >= 0) & (table <= 1)))[:1]:
         raise checks.refusal(f"preferences[{i}, {j}]", float(table[i, j]), "a chance, from 0 to 1")
     for i, j in np.argwhere(np.abs(table + table.T - 1) > TOLERANCE)[:1]:
         raise SettingError(

@@ -103,10 +103,11 @@ def reproduce(
     jobs: Jobs = None,
 ) -> None:
     """Run a published experiment, and print our figures beside the published ones."""
+    from banditarium.experiments.reporting.numerals import numeral
     from banditarium.experiments.running.papers import reproduce as run_experiment
 
     print(
         run_experiment(name, runs=runs, seed=seed, jobs=jobs).to_string(
-            index=False, float_format="{:.3g}".format, na_rep=""
+            index=False, float_format=lambda value: numeral(value, 3), na_rep=""
         )
     )

@@ -151,13 +151,13 @@ def env_entries(envs: Any, shared: Mapping[str, Any]) -> list[EnvEntry]:
     entries = []
     for label, env in _flattened(envs):
         if _is_pair(env):
-            env = EnvEntry(_call_text(env[0], env[1]), env[0], dict(env[1]))
+            env = EnvEntry(_call_text(_label_of(env[0]), env[1]), env[0], dict(env[1]))
         elif _is_made(env):
             if shared:
                 raise SettingError("env_kwargs cannot change an environment that is already made")
             env = EnvEntry(_name_of(env), env)
         elif isinstance(env, str) or callable(env):
-            env = EnvEntry(env if isinstance(env, str) else getattr(env, "__name__", "env"), env)
+            env = EnvEntry(_label_of(env), env)
         if not isinstance(env, EnvEntry):
             raise checks.refusal(
                 "each env", env, "an id, an (id, keywords) pair, a function or an environment"
@@ -207,9 +207,13 @@ def _name_of(env: Any) -> str:
     return str(spec.id) if spec else type(env.unwrapped).__name__
 
 
+def _label_of(source: str | Callable[..., Any]) -> str:
+    return source if isinstance(source, str) else getattr(source, "__name__", "env")
+
+
 def _is_pair(item: Any) -> bool:
     is_two = isinstance(item, tuple | list) and len(item) == 2
-    return is_two and isinstance(item[0], str) and isinstance(item[1], Mapping)
+    return is_two and isinstance(item[0], str | type) and isinstance(item[1], Mapping)
 
 
 def _is_series(values: Any) -> bool:

@@ -27,7 +27,7 @@ from banditarium.experiments.running.recording import (
     reprice_failures,
 )
 from banditarium.experiments.running.run import Run
-from banditarium.experiments.running.seats import AllSeats, Table
+from banditarium.experiments.running.seats import AllSeats, Table, is_parallel
 from banditarium.experiments.storage.curves import Curves
 from banditarium.tasks import task_of
 from banditarium.tasks.lookup import hides_actions
@@ -50,7 +50,8 @@ def play(
     if not isinstance(agent, Agent):
         raise checks.refusal("agent", agent, "an instance of a subclass of banditarium.Agent")
     if not isinstance(env, str | gym.Env):
-        raise checks.refusal("env", env, "one environment, or its id")
+        hint = " (`play_together` takes a ParallelGame)" * is_parallel(env)
+        raise checks.refusal("env", env, f"one environment, or its id{hint}")
     if isinstance(env, str):
         with closing(gym.make(env)) as made:
             return play(made, agent, seed, dense=dense)

@@ -103,9 +103,9 @@ def test_compare_reports_and_stores_the_pulls_and_the_errors(tmp_path):
 
 
 def test_a_study_of_the_pulls_counts_runs_that_never_stopped():
-    agents = [bt.sweep(TopTwoThompson, delta=[0.1, 0.01])]
+    agents = [bt.sweep(TopTwoThompson, delta=[0.1, 0.01]), UCB()]  # UCB has no line.
     results = bt.compare("KArmedBandit-v0", agents, env_kwargs={"n_arms": 3}, runs=21, jobs=1)
-    pulls = [results.finals(*key, "pulls_to_stop")[1] for key in results.blocks]
+    pulls = [results.finals(*key, "pulls_to_stop")[1] for key in results.blocks][:2]
     (line,) = results.plot("study", metric="pulls_to_stop").axes[0].lines
     assert np.isinf(pulls).any()
     assert list(line.get_ydata()) == np.median(pulls, axis=1)[::-1].tolist()

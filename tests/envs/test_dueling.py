@@ -68,12 +68,18 @@ def test_a_run_is_the_same_instance_in_a_batch(keywords):
         ({"preferences": [[0.5, 0.5]]}, r"square matrix, got the shape \(1, 2\)"),
         ({"preferences": [[0, 60], [40, 0]]}, r"preferences\[0, 1\] must be a chance.* got 60"),
         ({"preferences": [[0, 0.6], [0.6, 0]]}, "must add up to 1, got 0.6 and 0.6"),
+        ({"preferences": [[0, 0.6], [np.nan, 0]]}, r"preferences\[1, 0\] must be a chance"),
         ({"preferences": RANKED, "n_arms": 4}, "n_arms must be the number of rows"),
     ],
 )
 def test_bad_settings_are_refused_at_make(keywords, message):
     with pytest.raises(SettingError, match=message):
         gym.make("DuelingBandit-v0", **keywords)
+
+
+def test_a_table_may_have_a_blank_diagonal():
+    env = make(preferences=[[np.nan, 0.75], [0.25, None]])
+    assert env.preferences.tolist() == [[0.5, 0.75], [0.25, 0.5]]
 
 
 def test_the_text_counts_both_arms_of_a_duel():

@@ -103,6 +103,18 @@ def test_k_armed_agents_play_arms_and_are_ranked_by_reward_without_regret(wrap):
     assert results.ranking_metric(results.envs[0]) == "total_reward"
 
 
+def test_a_class_with_keywords_is_compared_and_printed_in_plain_numbers():
+    def answer(_, arm):
+        return bt.Round(0, 617.25)
+
+    env = Scripted, {"answer": answer, "horizon": 200}
+    results = bt.compare(env, UCB(), runs=2, jobs=1)
+    assert results.envs == ["Scripted(answer=answer, horizon=200)"]
+    assert "123450 [123450, 123450]" in str(results)
+    assert "123450" in repr(results.summary())
+    assert "[" not in str(bt.compare(env, UCB(), runs=1, jobs=1))  # One run shows no spread.
+
+
 def test_gp_agents_play_named_ranges_in_their_own_units():
     bounds = {"dose": bt.Range(1, 100, log=True)}
     env = Scripted(
