@@ -25,7 +25,7 @@ class Ridge:
         # R, then theta at a level of 0, then what each unit of level adds: one product serves all.
         rows = np.vstack([np.diag(penalties**-0.5), np.zeros(dim), np.eye(1, dim)])
         self._rows = np.tile(rows[:, None], (*runs, 1, count, 1))
-        self._stacked = self._rows.reshape(*runs, -1, dim)
+        self._stacked = *runs, (dim + 2) * count, dim  # A view would not survive a copy.
         self._runs, self._by_row = tuple(map(np.arange, runs)), (*runs, dim + 2, -1)
         self._times: Any = np.matmul if runs else np.ndarray.dot
 
@@ -53,7 +53,7 @@ class Ridge:
 
         They are of each regression at one column of `points`, or of one regression at each column.
         """
-        products = self._times(self._stacked, points).reshape(self._by_row)
+        products = self._times(self._rows.reshape(self._stacked), points).reshape(self._by_row)
         means = products[..., -2, :].T + products[..., -1, :].T * level
         rooted = products[..., :-2, :]  # BLAS would round equal arms' sums apart, and hide a tie.
         return means, np.sqrt(np.einsum("...dp,...dp->...p", rooted, rooted)).T
@@ -63,7 +63,7 @@ class Ridge:
         if points.shape[-1] == 1:  # One number is drawn in place of the vector.
             means, widths = self.predict(points, level)
             return np.asarray(means + widths * rng.standard_normal(means.shape) * scale)
-        weights = rng.standard_normal(self._stacked.shape[-2::-1]) * scale
+        weights = rng.standard_normal(self._stacked[-2::-1]) * scale
         weights[-2], weights[-1] = 1, level
-        values: Array = weights.T[..., None, :] @ self._stacked @ points
+        values: Array = weights.T[..., None, :] @ self._rows.reshape(self._stacked) @ points
         return values[..., 0, :].T
