@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import os
 import re
 import shlex
@@ -22,10 +21,10 @@ from banditarium.errors import DataError
 from banditarium.experiments.course.grader import Grade
 from banditarium.experiments.course.parts import Part
 from banditarium.experiments.course.rubric import Rubric, read_rubric
-from banditarium.experiments.course.watchdog import CLOCK_FACTOR
+from banditarium.experiments.course.watchdog import total_minutes
 
 DEFAULT_TIMEOUT_MINUTES = 10
-OWN_MINUTES = 1  # For the baselines, references and environments. Our rubrics need seconds.
+OWN_MINUTES = 2  # For the baselines, references and environments. Our rubrics need seconds.
 SCRIPTS = resources.files("banditarium.experiments.course") / "autograder"
 PACKAGE = "banditarium"
 # An editable install keeps these beside the core's folder, not inside it.
@@ -69,9 +68,8 @@ def results_json(grade: Grade) -> str:
 
 
 def longest_minutes(rubric: Rubric) -> int:
-    """What one submission can take. Its file is loaded again after each part that fails."""
-    loads_and_parts = 2 * len(rubric.parts)
-    return math.ceil(loads_and_parts * CLOCK_FACTOR * rubric.limits.seconds / 60) + OWN_MINUTES
+    """What grading one submission can take."""
+    return total_minutes(rubric) + OWN_MINUTES
 
 
 def autograder_zip(rubric_file: Path, seed: int) -> bytes:

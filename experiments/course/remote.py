@@ -1,6 +1,7 @@
 """The grader's end of a submission's process. What comes back is parsed as JSON, and doubted."""
 
 import json
+import math
 import pickle
 import time
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.launcher import Launcher, SubmissionProcess
 from banditarium.experiments.course.rubric import Rubric
 from banditarium.experiments.course.scoring import Judge, Mark
-from banditarium.experiments.course.watchdog import Watchdog
+from banditarium.experiments.course.watchdog import Watchdog, out_of_time, total_minutes
 from banditarium.tasks import Task
 
 MAX_REPLY_BYTES = 2**24  # Far over a batch of actions, yet no flood can fill the memory.
@@ -40,12 +41,13 @@ class RemotePlayers:
         if confinement:
             confinement.hand_over(folder)
         self._child: SubmissionProcess | None = None
+        self._seconds_left = 60.0 * total_minutes(rubric)
 
     def start(self) -> list[str]:
         """A new process, confined. Returns what it may read. No student's code has run yet."""
         self._child = self._launcher.start(self._log)
         try:
-            with self._watched():
+            with self._watched(math.inf):
                 readable: list[str] = self._ask("confine", self._confinement, self._folder)
         except Failure as failure:
             raise SettingError(f"cannot start a submission: {failure.problem}") from None
@@ -53,15 +55,17 @@ class RemotePlayers:
 
     def load(self) -> None:
         """Run the student's file, unless a process that has done so is still there."""
+        if self._seconds_left <= 0:
+            raise out_of_time()
         if self._child is None:
             self.start()
-            with self._watched():
+            with self._watched(self._seconds_left):
                 rubric, file = self._rubric, self._folder / self._rubric.file
                 self._ask("load", file, rubric.built_in_agents, rubric.built_in_gp)
 
     def judged_by(self, judge: Judge) -> Mark:
         self.load()
-        with self._watched():
+        with self._watched(self._seconds_left):
             self._ask("choose", judge.part.agent)
             return judge.judge(self)
 
@@ -102,10 +106,10 @@ class RemotePlayers:
             raise _garbled() from None
 
     @contextmanager
-    def _watched(self) -> Iterator[None]:
+    def _watched(self, seconds: float) -> Iterator[None]:
         assert self._child is not None
         self._watchdog = Watchdog(
-            self._child, self._rubric.limits, self._log, lambda: self._launcher.is_closed
+            self._child, self._rubric.limits, self._log, lambda: self._launcher.is_closed, seconds
         )
         try:
             with self._watchdog:
@@ -113,6 +117,8 @@ class RemotePlayers:
         except Failure:
             self.close()
             raise
+        finally:
+            self._seconds_left -= self._watchdog.waited
 
     def _ask(self, method: str, *arguments: Any) -> Any:
         assert self._child is not None

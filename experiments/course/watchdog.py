@@ -1,5 +1,6 @@
 """Holding a process to the rubric's limits, by watching it, which works on every system."""
 
+import math
 import os
 import threading
 import time
@@ -11,13 +12,26 @@ import psutil
 
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.launcher import SubmissionProcess
-from banditarium.experiments.course.rubric import Limits
+from banditarium.experiments.course.rubric import Limits, Rubric
 
 POLL_SECONDS = 0.025  # A process can fill only some 100 MB in that time.
 POLLS_PER_SEARCH = 20  # Finding a process's children means reading every process there is.
 # The limit is on CPU time, so a busy machine costs nobody marks. The clock catches only sleepers.
 CLOCK_FACTOR = 5
+TOTAL_MINUTES = 8  # Of the ten that Gradescope allows by default. The rest is the grader's.
 MEGABYTE = 10**6
+
+
+def total_minutes(rubric: Rubric) -> int:
+    """How long one submission is waited for in all. Half a core lets each part reach its limit."""
+    return max(TOTAL_MINUTES, math.ceil(2 * len(rubric.parts) * rubric.limits.seconds / 60))
+
+
+def out_of_time() -> Failure:
+    return Failure(
+        "it used up the time for the whole submission",
+        "Parts that were played keep their marks. Look for what is slow in the earlier ones.",
+    )
 
 
 class Watchdog:
@@ -34,9 +48,10 @@ class Watchdog:
         limits: Limits,
         log: IO[bytes],
         is_cancelled: Callable[[], bool],
+        seconds_left: float,
     ) -> None:
         self._child, self._limits, self._log = child, limits, log
-        self._is_cancelled = is_cancelled
+        self._is_cancelled, self._seconds_left = is_cancelled, seconds_left
         self.asked_at: float | None = None
         self.waited = 0.0
 
@@ -93,7 +108,7 @@ class Watchdog:
                 f"it kept the grader waiting for {CLOCK_FACTOR * limits.seconds:g} seconds",
                 "Remove any sleep, and anything that waits for a window, a lock or the network.",
             )
-        return None
+        return out_of_time() if waited > self._seconds_left else None
 
     def _measure(self) -> int:
         """Note each process's CPU time, and return the bytes of memory that they hold."""

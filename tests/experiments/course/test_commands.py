@@ -96,9 +96,9 @@ def test_withheld_results_show_no_score_early(command, rubric_file, submit, visi
     assert results["output"] == "Your submission has been graded."
 
 
-@pytest.mark.parametrize(("seconds", "minutes"), [(27, []), (28, ["11"]), (60, ["21"])])
+@pytest.mark.parametrize(("seconds", "minutes"), [(120, []), (121, ["11"]), (300, ["22"])])
 def test_limits_that_outlast_gradescope_get_a_warning(command, rubric_file, seconds, minutes):
-    """Two parts and two loads may each wait five times the limit, and the grader needs a minute."""
+    """Two parts may each take twice the limit by the clock, and the grader needs two minutes."""
     rubric_file.write_text(rubric_file.read_text().replace("seconds = 20", f"seconds = {seconds}"))
     output = command("grade", rubric_file, "--secret-file", "s", "--autograder", "a.zip")
     assert re.findall(r"warning: .* can take (\d+) minutes.* after 10", output) == minutes
