@@ -20,6 +20,7 @@ FLAG = "--unconfined (in Python, unconfined=True)"
 VARIABLES = {
     "OMP_NUM_THREADS": "1",  # OpenBLAS, MKL and PyTorch all follow it.
     "VECLIB_MAXIMUM_THREADS": "1",  # Apple's Accelerate does not.
+    "LOKY_MAX_CPU_COUNT": "1",  # Or `compare` would start workers, which it could not end.
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "MPLBACKEND": "agg",  # So that a forgotten plt.show() returns.
@@ -28,6 +29,11 @@ _SYSTEM = [
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/local/lib"),
     *("/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo", "/dev/urandom"),
     *("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu"),
+    # loky, which `compare` and scikit-learn use, counts the cores from these.
+    *(
+        "/sys/fs/cgroup/cpu.max",
+        *(f"/sys/fs/cgroup/cpu/cpu.cfs_{n}_us" for n in ("quota", "period")),
+    ),
     *("/proc/self/maps", "/proc/self/stat", "/proc/self/statm", "/proc/self/status"),
 ]
 _REFUSED = [

@@ -6,6 +6,7 @@ is never forked, because its memory holds the seed. `multiprocessing` would not 
 child the grader's command line and runs its main script again.
 """
 
+import gc
 import importlib.util
 import os
 import signal
@@ -129,6 +130,7 @@ def _fork_on_request(grader: int) -> None:
         importlib.import_module(f"banditarium.{name}")
     with suppress(SettingError):
         available(None)  # Loads its libraries once.
+    gc.freeze()  # A child's collector would otherwise touch, and so copy, every page of these.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # No child is left a zombie.
     channel = socket.socket(fileno=os.dup(0))
     while streams := socket.recv_fds(channel, 1, 3)[1]:

@@ -97,6 +97,8 @@ import os, shutil, subprocess, sys, tempfile
 import matplotlib.pyplot as plt, pandas, scipy.stats
 plt.plot([1, 2]); plt.savefig("plot.png"); plt.show()
 shutil.copy("plot.png", tempfile.mkdtemp())
+bt.compare("KArmedBandit-v0", [UCB()], runs=2, env_kwargs=dict(horizon=20))
+assert __import__("loky").cpu_count() == 1
 assert subprocess.check_output([sys.executable, "-c", "print(1)"]) == b"1\\n"
 assert "the-instructor" not in str(os.environ) and os.environ["HOME"] != {str(Path.home())!r}
 assert "CapEff:\\t0000000000000000" in open("/proc/self/status").read()
