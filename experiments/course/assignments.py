@@ -27,3 +27,11 @@ def write_assignment(name: str, folder: str | os.PathLike[str]) -> list[Path]:
     for path, content in files.items():
         write_atomically(path, content)
     return sorted(files)
+
+
+def is_blank_starter(content: bytes) -> bool:
+    """As it was handed out, but for white space. That of `ppo` has no blanks, and is sent so."""
+    if b"NotImplementedError" not in content:
+        return False
+    starters = (MATERIALS / name / "agent.py.jinja" for name in ASSIGNMENTS)
+    return any(content.split() == starter.read_bytes().split() for starter in starters)

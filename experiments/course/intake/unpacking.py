@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
+from banditarium.experiments.course.assignments import is_blank_starter
 from banditarium.experiments.course.failure import Failure, printable
 from banditarium.experiments.course.intake.files import File, Files, check_size, in_zip, unreadable
 from banditarium.experiments.course.intake.notebooks import modules_of
@@ -23,7 +24,10 @@ def copy_to(folder: Path, files: Files, file: str, classes: Collection[str]) -> 
             f"Submit {file}, or a folder or a zip that holds it.",
         )
     rivals = [path for path in code if _defines_any(files[path], classes)] if code[1:] else code
-    main = _meant(code, rivals, file)
+    # A student who works in a notebook, or in a copy, sends the starter along with the folder.
+    own_work = [path for path in rivals if not is_blank_starter(files[path].read())]
+    untouched = set(rivals) - set(own_work) if own_work else set()
+    main = _meant([path for path in code if path not in untouched], own_work or rivals, file)
     own = {
         path.relative_to(main.parent): files[path] for path in files if main.parent in path.parents
     }

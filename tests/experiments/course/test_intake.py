@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from banditarium.errors import DataError
+from banditarium.experiments.course.assignments import write_assignment
 from banditarium.experiments.course.failure import Failure
 from banditarium.experiments.course.intake.submissions import named
 from banditarium.experiments.course.intake.unpacking import copy_to
@@ -151,6 +152,16 @@ def test_a_file_that_was_passed_over_is_named(write, notebook, tmp_path):
     files = named([tmp_path / "ada"], "agent.py")["ada"]()
     note = copy_to(tmp_path / "copy", files, "agent.py", ["UCB"])
     assert note == "Graded agent.py, and not hw.ipynb."
+
+
+def test_an_untouched_starter_gives_way_to_the_students_work(write, unpack, tmp_path):
+    write_assignment("k-armed", tmp_path / "ada")
+    starter = tmp_path / "ada/agent.py"
+    write("ada/work.py", RIGHT)
+    starter.write_bytes(starter.read_bytes().replace(b"\n", b"\r\n"))
+    assert code(unpack(tmp_path / "ada")) == {"ada": RIGHT}
+    starter.write_text(starter.read_text() + "# Begun.")
+    assert code(unpack(tmp_path / "ada"))["ada"].endswith("# Begun.")
 
 
 def test_what_is_too_large_is_refused_unread(write, zipped, unpack, tmp_path, monkeypatch):
