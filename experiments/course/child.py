@@ -25,6 +25,7 @@ from banditarium.experiments.course.failure import Failure, illegal_action
 from banditarium.experiments.course.team import Team
 
 _BUILT_INS, _HANDOUT_RULES = "banditarium.agents.", "banditarium.experiments.course.handout_rules"
+_FROM_A_NOTEBOOK = "This line works only in a notebook: remove it, or submit the .ipynb itself."
 
 
 class LoadedSubmission:
@@ -102,11 +103,15 @@ def _explained(error: BaseException, folder: Path) -> Failure:
     match error:
         case Failure():
             problem, advice = error.problem, error.advice
+        case NameError(name="get_ipython") | ModuleNotFoundError(name="google" | "google.colab"):
+            advice = _FROM_A_NOTEBOOK
         case SyntaxError():
             file = Path(error.filename or "").name
             problem = f"syntax error in {file}, line {error.lineno}: {error.msg}"
             advice = f"    {(error.text or '').strip()}\nPython cannot read the file as it is."
-            if "codec" in error.msg or "encoding" in error.msg:
+            if (error.text or "").lstrip().startswith(("!", "%")):
+                advice += f" {_FROM_A_NOTEBOOK}"
+            elif "codec" in error.msg or "encoding" in error.msg:
                 advice += " In your editor choose Save As, and the encoding UTF-8."
         case SystemExit():
             problem = "it called sys.exit()"

@@ -62,15 +62,18 @@ class RuleCheck(ABC):
         if difference is None:
             return Mark(part, part.points, f"It follows the rule in all {self.questions} states.")
         if self._is_secret:
-            lines = ["It departs from the rule. Grade it on the public seed to see where."]
+            lines = ["It departs from the rule. Only a public or practice seed shows where."]
         else:
             lines = [
-                f"It departs from the rule, at the earliest after {difference.length} steps:",
+                f"It departs from the rule, at the earliest in round {difference.length + 1}:",
                 difference.history.told(difference.length),
                 difference.what,
             ]
-        lines += ["Here `update` gets actions that `act` did not choose: learn from those."]
-        return Mark(part, 0.0, "\n".join([*lines, part.hint]).strip())
+        lines += [
+            part.hint.strip(),
+            "Check too that `update` learns from the action that it is given.",
+        ]
+        return Mark(part, 0.0, "\n".join(filter(None, lines)))
 
     @abstractmethod
     def _settled(self) -> int:
@@ -185,8 +188,8 @@ class _State:
         worst = np.argmax((counts[0] - counts[1]) ** 2 / counts.sum(axis=0))
         (theirs, ours), tries = counts[:, worst], counts[0].sum()
         return (
-            f"In {tries} tries the rule then {self.deed(self.tally.kinds[worst])} {ours} times; "
-            f"yours did so {theirs} times."
+            f"The rule then {self.deed(self.tally.kinds[worst])} in {ours} of {tries} tries; "
+            f"yours did so in {theirs}."
         )
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import banditarium as bt
 from banditarium.errors import SettingError
-from banditarium.experiments.course import launcher
+from banditarium.experiments.course import launcher, remote
 from banditarium.experiments.course.grader import grade
 from banditarium.experiments.course.lockstep import Played, environments, grading_seed, play_part
 from banditarium.experiments.course.scoring import ProgressScale
@@ -94,6 +94,12 @@ def test_other_accidents_get_their_own_messages(rubric, submit):
     assert "lockstep" not in feedback
 
 
+def test_a_notebook_exported_as_a_script_is_told_what_to_submit(rubric, submit):
+    lines = ["!pip install banditarium", "get_ipython()", "from google.colab import drive"]
+    for result in grade(rubric, [submit(str(n), line) for n, line in enumerate(lines)]).grades:
+        assert "submit the .ipynb itself" in str(result)
+
+
 def test_a_rubric_can_allow_built_in_agents_and_prints_do_no_harm(rubric, submit):
     files = [
         submit("alias", after="UCB = bt.agents.UCB"),
@@ -121,6 +127,16 @@ def test_a_sleeper_is_stopped_with_the_process_that_it_started(impatient, submit
     assert result.problem == "it kept the grader waiting for 1.5 seconds"
     left = [p for p in psutil.process_iter(["status"]) if p.pid == int(note.read_text())]
     assert all(process.info["status"] == psutil.STATUS_ZOMBIE for process in left)
+
+
+def test_a_submission_that_runs_out_of_time_keeps_its_earlier_marks(rubric, submit, monkeypatch):
+    monkeypatch.setattr(remote, "total_minutes", lambda rubric: 0.05)
+    ucb, thompson = rubric.parts
+    parts = [thompson, ucb, replace(thompson, name="Again")]
+    sleeper = submit("sleeper", act="__import__('time').sleep(60)")
+    (result,) = grade(replace(rubric, parts=parts), [sleeper]).grades
+    assert [mark.score for mark in result.marks] == [4, 0, 0]
+    assert result.problem == "it used up the time for the whole submission"
 
 
 @pytest.mark.usefixtures("either_start")

@@ -71,7 +71,7 @@ def test_a_random_rule_is_told_apart_by_its_chances():
     assert judge.judge(Team(lambda: bt.agents.EpsilonGreedy(0.3))).score == 10
     mark = judge.judge(Team(lambda: bt.agents.EpsilonGreedy(0.5)))
     assert mark.score == 0
-    assert re.search(r"In 200 tries the rule then .* \d+ times; yours did so \d+", mark.feedback)
+    assert re.search(r"The rule then .* in \d+ of 200 tries; yours did so in \d+", mark.feedback)
 
 
 def test_a_random_reference_cannot_pass_for_a_deterministic_one():
