@@ -29,7 +29,7 @@ MANY_ROWS, LATE_REFIT_GROWTH = 128, 1.5  # A fit to so many costs more, and chan
 RESULTS_PER_FACT = 2.5
 MOST_IDLENESS = 4.0  # Any long search ends up idle, and should then settle.
 DOUBT = 2.0  # The power by which the variance then grows: enough to leave a lesser peak in time.
-EARLY_RESULTS = 128  # After so many, that power fades in a model that settles.
+EARLY_RESULTS = 100  # After so many, that power fades in a model that settles.
 
 
 class GaussianProcess:

@@ -52,7 +52,7 @@ def test_a_late_search_plays_valid_points_of_a_mixed_space(agent):
     assert run.best == {"x": pytest.approx(0.3, abs=0.01), "k": 7, "c": "b"}
 
 
-@pytest.mark.parametrize(("count", "factor"), [(128, 1), (512, 8)])
+@pytest.mark.parametrize(("count", "factor"), [(100, 1), (400, 8)])
 def test_a_model_that_settles_doubts_less_only_in_a_long_search(count, factor):
     rng = np.random.default_rng(1)
     x = rng.uniform(-1, 1, (count, 1))
@@ -61,7 +61,7 @@ def test_a_model_that_settles_doubts_less_only_in_a_long_search(count, factor):
         GaussianProcess(searching=True, settles=settles).fit(x, y).posterior.kernel.variance
         for settles in (False, True)
     )
-    assert doubting / settling == pytest.approx(factor)  # 4^2 against 4^(2 * 128 / count).
+    assert doubting / settling == pytest.approx(factor)  # 4^2 against 4^(2 * 100 / count).
 
 
 def test_gp_ucb_stays_on_a_noiseless_peak_that_it_has_found():
