@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from banditarium.experiments.reporting.beliefs import animate, plot_belief
     from banditarium.experiments.reporting.loading import load
     from banditarium.experiments.running.comparison import compare
-    from banditarium.experiments.running.entries import suite, sweep
+    from banditarium.experiments.running.entries import suite
     from banditarium.experiments.running.optimization import optimize
     from banditarium.experiments.running.optuna_sampler import OptunaSampler as OptunaSampler
     from banditarium.experiments.running.play import play
+    from banditarium.experiments.running.sweeps import sweep
     from banditarium.experiments.running.together import play_together
     from banditarium.wrappers.optuna.agent import OptunaAgent as OptunaAgent
 
@@ -68,7 +69,7 @@ _LAZY_NAMES = {
     "play_together": "experiments.running.together",
     "plot_belief": "experiments.reporting.beliefs",
     "suite": "experiments.running.entries",
-    "sweep": "experiments.running.entries",
+    "sweep": "experiments.running.sweeps",
 }
 
 

@@ -41,6 +41,7 @@ def list_all() -> None:
         name: gym.envs.registration.load_env_creator(str(gym.spec(name).entry_point))
         for name in ENVIRONMENTS
     }
+    width = max(map(len, envs)) + 2
     for heading, entries in [
         ("Environments", envs),
         ("Agents", built_in_agents()),
@@ -48,11 +49,11 @@ def list_all() -> None:
     ]:
         print(f"{heading}:")
         for name, entry in entries.items():  # type: ignore[attr-defined]
-            print(f"  {name:<26}{str(inspect.getdoc(entry)).splitlines()[0]}")
+            print(f"  {name:<{width}}{str(inspect.getdoc(entry)).splitlines()[0]}")
         print()
     print("Suites:")
     for name, problems in SUITES.items():
-        print(f"  {name:<26}{len(problems)} problems, from {problems[0]} to {problems[-1]}.")
+        print(f"  {name:<{width}}{len(problems)} problems, from {problems[0]} to {problems[-1]}.")
 
 
 def run(

@@ -1,14 +1,12 @@
-"""The labelled environments and agents of a comparison, and sweeps over their keywords."""
+"""The labelled environments and agents of a comparison."""
 
 import copy
-import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from banditarium import checks
@@ -18,8 +16,6 @@ from banditarium.errors import SettingError
 from banditarium.experiments.running.seats import AllSeats, is_parallel
 from banditarium.experiments.storage.manifest import Swept
 from banditarium.labels import brief
-
-LONGEST_TEXT = 200  # Of a value in a label. Longer ones that look alike are numbered instead.
 
 
 @dataclass(frozen=True)
@@ -64,66 +60,18 @@ class EnvEntry:
         return replace(self, source=spec)
 
 
-def sweep(target: str | Callable[..., Any], /, **keywords: Any) -> list[Any]:
-    """One agent, or one environment, for each combination of the keywords given as lists.
-
-    `sweep(UCB, c=[1, 2, 4])` goes among `compare`'s agents, and
-    `sweep("MultiFidelityBandit-v0", budget=[10, 20])` among its environments. The first list is
-    the x axis of `plot("study")`. A keyword whose one value is a list needs wrapping in another.
-
-    Args:
-        target: An id, or a class or function that makes an agent or an environment.
-    """
-    varied = {name: list(values) for name, values in keywords.items() if _is_series(values)}
-    if not varied or not all(varied.values()):
-        raise checks.refusal("sweep's keywords", keywords, "at least one non-empty list of values")
-    parameter = next(iter(varied))
-    made = _sample(target, keywords | {key: values[0] for key, values in varied.items()})
-    is_env = made is None or _is_made(made)
-    name = target if isinstance(target, str) else getattr(target, "__name__", "agent")
-    if is_env and made is not None:
-        name = _name_of(made) if name in ("agent", "<lambda>") else name
-        made.close()
-    options = [zip(values, _told_apart(values), strict=True) for values in varied.values()]
-    entries: list[Any] = []
-    for picks in itertools.product(*options):
-        values, texts = (dict(zip(varied, side, strict=True)) for side in zip(*picks, strict=True))
-        chosen = keywords | values
-        label = _call_text(name, chosen, texts)
-        others = {key: value for key, value in chosen.items() if key != parameter}
-        try:
-            swept = Swept(_call_text(name, others, texts), parameter, float(chosen[parameter]))
-        except (TypeError, ValueError):
-            swept = None
-        if is_env or isinstance(target, str):
-            entries.append(EnvEntry(label, target, chosen, swept))
-        else:
-            entries.append(AgentEntry(label, target(**chosen) if entries else made, swept))
-    return entries
-
-
-def _sample(target: str | Callable[..., Any], keywords: dict[str, Any]) -> Any:
-    """What the target makes. None for an environment's id or class: it may await `env_kwargs`."""
-    if isinstance(target, str) or (isinstance(target, type) and not issubclass(target, Agent)):
-        return None
-    if not callable(target):
-        raise checks.refusal("what is swept", target, "an id, a class or a function")
-    if not (isinstance(made := target(**keywords), Agent) or _is_made(made)):
-        raise checks.refusal("what a swept function returns", made, "an Agent or an environment")
-    return made
-
-
 def suite(name: str, env: str = "ContinuousBandit-v0", /, **keywords: Any) -> list[EnvEntry]:
     """An environment for each problem of a suite, to go among `compare`'s.
 
     The name alone does the same, where the environment is the default.
 
     Args:
-        name: "bbob", "tables", or one collection of tables: "hpolib", "hpobench", "nasbench201".
+        name: "bbob", "constrained", "tables", or one collection of tables: "hpolib", "hpobench"
+            or "nasbench201".
         keywords: For all of them, such as `dim=5` or `workers=4`.
     """
     return [
-        EnvEntry(_call_text(problem, keywords), env, keywords | {"problem": problem})
+        EnvEntry(call_text(problem, keywords), env, keywords | {"problem": problem})
         for problem in SUITES[checks.choice("the suite", name, SUITES)]
     ]
 
@@ -151,11 +99,11 @@ def env_entries(envs: Any, shared: Mapping[str, Any]) -> list[EnvEntry]:
     entries = []
     for label, env in _flattened(envs):
         if _is_pair(env):
-            env = EnvEntry(_call_text(_label_of(env[0]), env[1]), env[0], dict(env[1]))
-        elif _is_made(env):
+            env = EnvEntry(call_text(_label_of(env[0]), env[1]), env[0], dict(env[1]))
+        elif is_made(env):
             if shared:
                 raise SettingError("env_kwargs cannot change an environment that is already made")
-            env = EnvEntry(_name_of(env), env)
+            env = EnvEntry(name_of(env), env)
         elif isinstance(env, str) or callable(env):
             env = EnvEntry(_label_of(env), env)
         if not isinstance(env, EnvEntry):
@@ -198,11 +146,11 @@ def _distinct(name: str, entries: list[Any]) -> list[Any]:
     return result
 
 
-def _is_made(env: Any) -> bool:
+def is_made(env: Any) -> bool:
     return isinstance(env, gym.Env) or (is_parallel(env) and not callable(env))
 
 
-def _name_of(env: Any) -> str:
+def name_of(env: Any) -> str:
     spec = getattr(env, "spec", None)
     return str(spec.id) if spec else type(env.unwrapped).__name__
 
@@ -216,22 +164,7 @@ def _is_pair(item: Any) -> bool:
     return is_two and isinstance(item[0], str | type) and isinstance(item[1], Mapping)
 
 
-def _is_series(values: Any) -> bool:
-    return isinstance(values, Iterable) and not isinstance(values, str | Mapping)
-
-
-def _told_apart(values: list[Any]) -> list[str]:
-    """Short texts, or longer ones where those would be alike."""
-    texts = list(map(brief, values))
-    if len(set(texts)) < len(texts):
-        for index, value in enumerate(values):
-            plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-            if isinstance(plain, float | list | dict) and len(repr(plain)) <= LONGEST_TEXT:
-                texts[index] = texts[index] if " at 0x" in repr(plain) else repr(plain)
-    return texts
-
-
-def _call_text(
+def call_text(
     name: str, keywords: Mapping[str, Any], texts: Mapping[str, str] | None = None
 ) -> str:
     texts = {key: brief(value) for key, value in keywords.items()} | dict(texts or {})

@@ -83,6 +83,7 @@ def test_list(command):
     printed = command("list")[1]
     assert all(name in printed for name in ("RoutingGameBandit-v0", "GPMW", "parallel-ts"))
     assert "GPAgent" not in printed
+    assert "MultiFidelityWorkerBandit-v0" in printed.split()
 
 
 @pytest.mark.parametrize("name", ["gp-peers", "boca", "supernova", "parallel-ts"])
