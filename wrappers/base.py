@@ -34,6 +34,11 @@ class BanditWrapper(gym.Wrapper[Observation, Action, Observation, Action], Recor
                 f"{self.class_name()} must go inside other libraries' wrappers that change "
                 f"actions or observations, got {env}"
             )
+        layer = env
+        while isinstance(layer, gym.Wrapper) and not isinstance(self, gym.ActionWrapper):
+            if isinstance(layer, gym.wrappers.Autoreset):  # Our memory would miss its resets.
+                raise SettingError(f"{self.class_name()} must go inside Autoreset, got {env}")
+            layer = layer.env
 
     @property
     def inner_task(self) -> Task:

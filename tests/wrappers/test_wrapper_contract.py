@@ -158,3 +158,11 @@ def test_foreign_environments_and_spaces_are_refused(name, make):
 def test_importing_the_wrappers_loads_no_torch():
     code = "import sys; from banditarium.wrappers import *; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_autoreset_goes_outside(make):
+    with pytest.raises(SettingError, match="ArmStatistics must go inside Autoreset"):
+        ArmStatistics(gym.wrappers.TimeLimit(gym.wrappers.Autoreset(make("arms")), 100))
+    env = gym.wrappers.Autoreset(ArmStatistics(make("arms", horizon=2)))
+    env.reset(seed=0)
+    assert [env.step(0)[0][-1] for _ in range(4)] == [0.5, 0, 1, 0.5]
