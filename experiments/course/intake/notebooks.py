@@ -15,6 +15,8 @@ _NOT_PYTHON = re.compile(r"\s*([%!?]|[\w, ]+=\s*[%!]|[\w.]+\?+\s*$|(pip|conda) )
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)\n?")
 _RUN_THEIR_CELL = {"time", "capture", "prun"}
 _DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.Import, ast.ImportFrom)
+# A value made only of these, as in `c, eps = 2**0.5, 1 / 10`, is one that no experiment can change.
+_IMMUTABLE = (ast.Constant, ast.Tuple, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Load)
 
 
 def modules_of(content: bytes, name: str, file: str, classes: Collection[str]) -> dict[str, str]:
@@ -102,7 +104,8 @@ def _described(node: ast.stmt, cell: int) -> _Statement:
     if re.match(r"from \S+ import \*|from __future__|sys\.path\.|setattr\(", source):
         sets.add("*")
     source = f"{source}  # From code cell {cell}.\n"
-    is_constant = isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+    value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+    is_constant = value is not None and all(isinstance(p, _IMMUTABLE) for p in ast.walk(value))
     return _Statement(source, isinstance(node, _DEFINITIONS), is_constant, sets, reads)
 
 

@@ -196,6 +196,8 @@ def test_a_link_brings_no_file_along(write, unpack):
             "C = []\nC.append(2)",
         ],
         ["C = 2", "class UCB: c = C", "display(C)"],
+        ["C, D = 4 / 2, -1", "class UCB: c = C", "display(C, D)"],
+        ["C: float = 2", "class UCB: c = C", "display(C)"],
         ["class UCB: pass", "UCB.c = 2"],
         [f"%%writefile agent.py\n{RIGHT}", "from agent import UCB"],
     ],
