@@ -10,6 +10,7 @@ import pytest
 from banditarium.errors import SettingError, StorageError
 from banditarium.experiments.course.assignments import ASSIGNMENTS, write_assignment
 from banditarium.experiments.course.grader import grade, judge_of
+from banditarium.experiments.course.gradescope import longest_minutes
 from banditarium.experiments.course.parts import Part
 from banditarium.experiments.course.rubric import read_rubric
 from banditarium.experiments.course.team import Team
@@ -48,6 +49,7 @@ def test_right_work_gets_full_marks_and_slips_lose_a_fifth(name, slips, benchmar
     wrong = {key: kind for key, kind in kit.slips(name, tmp_path).items() if key[1] in slips}
     assert {slip for _, slip in wrong} == set(slips)
     assert rubric.points == 100
+    assert longest_minutes(rubric) <= 10  # Gradescope's default timeout.
     assert [key for key, kind in wrong.items() if kit.loss(judges, key[0], kind) < 20] == []
 
 
