@@ -28,6 +28,7 @@ VARIABLES = {
 _SYSTEM = [
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/local/lib"),
     *("/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo", "/dev/urandom"),
+    *("/etc/fonts", "/usr/share/fonts", "/usr/share/fontconfig"),  # For Matplotlib.
     *("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu"),
     # loky, which `compare` and scikit-learn use, counts the cores from these.
     *(
@@ -133,10 +134,10 @@ def _installed() -> list[Path]:
     prefixes = [Path(sys.prefix), Path(sys.base_prefix)]
     paths = [prefix / name for prefix in prefixes for name in ("bin", "lib", "pyvenv.cfg")]
     # An editable install lies outside sys.path, and an installer may have linked its files.
-    packages = [banditarium, *(getattr(banditarium, n) for n in ("agents", "envs", "wrappers"))]
-    folders = [Path(package.__path__[0]) for package in packages] + [Path(__file__).parents[1]]
-    links = [path for path in folders[0].iterdir() if path.is_symlink()]
-    every = [*map(Path, [*_SYSTEM, *sys.path]), *paths, *folders, *links]
+    layers = [getattr(banditarium, name) for name in ("agents", "envs", "wrappers", "experiments")]
+    files = [Path(package.__path__[0], "__init__.py") for package in (banditarium, *layers)]
+    folders = [place.parent for file in files for place in (file, file.resolve())]
+    every = [*map(Path, [*_SYSTEM, *sys.path]), *paths, *folders]
     return list(dict.fromkeys(path.resolve() for path in every if os.access(path, os.R_OK)))
 
 
