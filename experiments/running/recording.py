@@ -9,6 +9,7 @@ from banditarium.arrays import Action, Info
 from banditarium.envs.scoreboard import NOTHING_SEEN, Scoreboard
 
 SPARSE_SPACING = 200  # Past the dense start, recorded steps lie 0.5% apart.
+OWN_COLUMNS = {"env", "agent", "run", "step", "reward"}  # Which an `info` must not overwrite.
 
 
 def next_recorded(step: int, dense: int) -> int:
@@ -16,7 +17,8 @@ def next_recorded(step: int, dense: int) -> int:
 
 
 def numbers_of(info: Info) -> Info:
-    return {k: v for k, v in info.items() if isinstance(v, int | float | np.number | np.bool_)}
+    kinds = int | float | np.number | np.bool_
+    return {k: v for k, v in info.items() if isinstance(v, kinds) and k not in OWN_COLUMNS}
 
 
 def reprice_failures(

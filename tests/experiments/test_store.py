@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import psutil
@@ -333,3 +334,22 @@ def test_format_2_gives_tables_plots_and_a_report(tmp_path):
     assert study.lines[0].get_xydata().tolist() == [[1, 2], [2, 4]]
     results.report(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text().count("<img") == 9
+
+
+class Chatty(gym.Wrapper):
+    def step(self, action):
+        *result, info = super().step(action)
+        return *result, info | {"step": 7, "run": 7, "env": 7, "agent": 7, "reward": 7}
+
+
+def chatty_arms():
+    return Chatty(gym.make("KArmedBandit-v0", horizon=5))
+
+
+def test_an_info_cannot_overwrite_the_columns_of_results(tmp_path):
+    bt.compare(chatty_arms, [bt.agents.UCB()], runs=2, jobs=1, out=tmp_path)
+    frame = bt.load(tmp_path).to_frame()
+    assert frame.step.tolist() == [1, 2, 3, 4, 5] * 2
+    assert frame.run.tolist() == [0] * 5 + [1] * 5
+    assert (frame.reward != 7).all()
+    assert bt.load(tmp_path).to_frame(final=True).run.tolist() == [0, 1]
