@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from banditarium.arrays import LARGEST_VALUE, Action, Array
 from banditarium.errors import ActionError
 
+RESOLUTION = 1e-7  # Actions are float32, so they cannot tell nearer coordinates apart.
+
 
 def box_actions(size: int) -> Box:
     return Box(-1, 1, (size,), np.float32)

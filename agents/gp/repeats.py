@@ -10,9 +10,9 @@ from banditarium.agents.gp.acquisition import Acquisition
 from banditarium.agents.gp.failures import Sifted
 from banditarium.arrays import Array, Point
 from banditarium.search_space import SearchSpace
+from banditarium.spaces import RESOLUTION
 
 CANDIDATES = 20  # With many more, the farthest is nearly always at a wall.
-RESOLUTION = 1e-7  # Actions are float32, so they cannot tell nearer points apart.
 
 
 class Untried:

@@ -112,7 +112,8 @@ class Task:
         if self.duels:
             facts = ["pairs of arms as actions"]
         details = f" with {' and '.join(facts)}" if facts else ""
-        return f"a {self.family} task{details}{self.encoding.remark}"
+        article = "an" if self.family.lower().startswith(tuple("aeiou")) else "a"
+        return f"{article} {self.family} task{details}{self.encoding.remark}"
 
     @property
     def cells(self) -> int:

@@ -24,7 +24,6 @@ from banditarium.wrappers.optuna.trials import (
     varies,
 )
 
-RESOLUTION = 1e-7  # Actions are float32, so agents cannot tell nearer coordinates apart.
 HUGE = 1e30  # With room above it, within float32, for the logarithm of any float.
 
 
@@ -141,5 +140,5 @@ def _compressed(value: float) -> float:
 
 
 def _is_among(point: Point, others: Array) -> bool:
-    differs = abs(others - point) > RESOLUTION
+    differs = abs(others - point) > spaces.RESOLUTION
     return not differs.any(axis=1).all()

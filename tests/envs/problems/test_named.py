@@ -103,6 +103,7 @@ def test_gp_samples_follow_the_tasks_prior():
     assert np.cov(np.transpose(values)) == pytest.approx(expected, abs=0.2)
 
 
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # SciPy 1.15's SLSQP.
 @pytest.mark.parametrize(("name", "published"), [("gardner", 0.2532), ("welded-beam", 1.724852)])
 def test_the_constrained_optima_are_those_of_a_search_and_of_the_papers(name, published):
     problem, rng = NAMED[name].problem, np.random.default_rng(0)
