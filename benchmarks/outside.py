@@ -2,7 +2,7 @@
 
 By default it plays the half on which nothing was tuned: the even BBOB functions, on instances other
 than 1 to 5, and every second table of each collection. Optuna's GP takes about an hour of it. With
---out, the same command resumes.
+--out, the same command resumes, and saves a plot of each suite.
 """
 
 import argparse
@@ -28,7 +28,9 @@ def problems(name, half):
 def contestants(name, groups, runs):
     agents = bt.agents
     if "ours" in groups:
-        yield [agents.AutoGP(), agents.GPUCB(), agents.GPTS(), agents.GPEI()], runs
+        yield [agents.AutoGP()], runs
+    if "textbook" in groups:
+        yield [agents.GPUCB(), agents.GPTS(), agents.GPEI()], runs
     if "peers" in groups:
         # The other two know no categories.
         yield [OptunaTPE()] + [PyBADS(), LqCMAES()] * (name != "tables"), runs
@@ -41,7 +43,10 @@ def scores(name, options, out):
     envs = problems(name, half=int(not options.tuning_half))
     for agents, runs in contestants(name, options.agents, options.runs):
         bt.compare(envs, agents, runs=runs, jobs=options.jobs, out=out / name)
-    return bt.load(out / name).scores()
+    results = bt.load(out / name)
+    if options.out:
+        results.plot("targets").savefig(out / f"{name}.png", dpi=110)
+    return results.scores()
 
 
 def cpu_times(runs=2):
@@ -62,7 +67,7 @@ def cpu_times(runs=2):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    groups = ["ours", "peers", "optuna-gp"]
+    groups = ["ours", "textbook", "peers", "optuna-gp"]
     parser.add_argument("--suites", nargs="*", choices=SUITES, default=SUITES)
     parser.add_argument("--agents", nargs="*", choices=groups, default=groups)
     parser.add_argument("--runs", type=int, default=10)

@@ -1,4 +1,4 @@
-"""A wheel and a git URL each install outside the checkout, and run the README's first example."""
+"""A wheel and a git URL each install outside the checkout, and run the README's examples."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text("utf-8")
 FOLDERS = {
     "core": "",
     "envs": "envs",
@@ -37,11 +38,9 @@ def pip(*arguments):
     subprocess.run([sys.executable, "-m", "pip", *arguments, *OFFLINE], check=True)
 
 
-def run_first_example(requirement, folder):
+def run_examples(requirement, folder):
     pip("install", "--target", folder / "site", requirement)
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[
-        1
-    ]
+    example = "\n".join(re.findall(r"```python\n(.*?)```", README, re.DOTALL))
     (folder / "agents.py").write_text(
         "raise ImportError('a student file, which must not be imported')"
     )
@@ -64,11 +63,11 @@ def test_the_wheel_holds_every_source_file_and_runs(source, tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info" not in name} == expected
-    run_first_example(wheel, tmp_path)
+    run_examples(wheel, tmp_path)
 
 
 def test_a_git_url_runs(source, tmp_path):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
         subprocess.run(["git", *arguments], cwd=source, check=True, capture_output=True)
-    run_first_example(f"git+{source.as_uri()}", tmp_path)
+    run_examples(f"git+{source.as_uri()}", tmp_path)
