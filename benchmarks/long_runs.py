@@ -2,8 +2,8 @@
 
 Install that release in a folder of its own, and pass the folder:
 
-    pip install --no-deps --target /tmp/release "git+file://$PWD@be88d07"
-    python benchmarks/long_runs.py /tmp/release
+    pip install --no-deps --target build/release "git+file://$PWD@be88d07"
+    python benchmarks/long_runs.py build/release
 """
 
 import argparse

@@ -51,7 +51,7 @@ def scores(name, options, out):
 
 def cpu_times(runs=2):
     """Everyone plays each run in turn, so that all meet the same noise."""
-    agents = [bt.agents.AutoGP(), PyBADS(), OptunaGP()]
+    agents = [bt.agents.AutoGP(), PyBADS(), LqCMAES(), OptunaGP(), OptunaTPE()]
     envs = [entry.make() for entry in problems("bbob-5d", half=1)]
     for agent in agents:  # Imports and first calls are not timed.
         bt.play(envs[0], agent, seed=runs)
