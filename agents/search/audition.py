@@ -10,6 +10,7 @@ from banditarium.agents.gp.design import random_design
 from banditarium.agents.gp.repeats import value_counts
 from banditarium.arrays import Array, Point
 from banditarium.tasks import Evaluation, Queries, Query, Task
+from banditarium.untried import fingerprint
 
 SHARE = 0.08  # Of the budget: the most that is lost on a fidelity that fails.
 FEWEST_TRIED, MOST_TRIED_PER_AXIS = 10, 5
@@ -32,13 +33,13 @@ class Audition:
     Attributes:
         space: How many different points there are.
         size: The number of points in the design.
-        correlation: Of the values at those points.
     """
 
     def __init__(self, task: Task, fidelity: Array, total: float, rng: np.random.Generator) -> None:
         self._task, self.fidelity, self._rng = task, fidelity, rng
         affordable = int(SHARE * total * task.cost() / task.cost(fidelity))
         assert task.bounds is not None
+        self._bounds = task.bounds
         self.space = math.prod(value_counts(task.bounds))
         wanted = max(min(affordable, MOST_TRIED_PER_AXIS * task.dim), FEWEST_TRIED)
         self.size = int(min(wanted, self.space))
@@ -48,14 +49,14 @@ class Audition:
         self._target: dict[bytes, float] = {}
         self._promoted: set[bytes] = set()
         self._demoted: set[bytes] = set()
-        self._count, self.correlation = 0, 0.0
+        self._count = 0
         self.passes = total < 2 * FEWEST_PAIRS  # So short a run must take the fidelity on trust.
 
     def is_own(self, fidelities: Array) -> NDArray[np.bool_]:
         return np.asarray((np.abs(fidelities - self.fidelity) < SAME_FIDELITY).all(axis=-1))
 
     def observe(self, result: Evaluation) -> None:
-        key = _key(result.point)
+        key = fingerprint(self._bounds, result.point)
         if result.is_at_target:
             self._promoted.add(key)
         elif self.is_own(result.fidelity):
@@ -88,9 +89,9 @@ class Audition:
 
     def promote(self, point: Point) -> Query | None:
         """This point at the target, unless it has been there."""
-        if _key(point) in self._promoted:
+        if (key := fingerprint(self._bounds, point)) in self._promoted:
             return None
-        self._promoted.add(_key(point))
+        self._promoted.add(key)
         return Query(point)
 
     def _next_of_design(self) -> Point:
@@ -110,18 +111,13 @@ class Audition:
         pairs = [(self._cheap[key], y) for key, y in self._target.items() if key in self._cheap]
         if len(pairs) >= FEWEST_PAIRS:
             cheap, target = np.array(pairs).T
-            self.correlation = _correlation(cheap, target)
             t = stdtrit(len(pairs) - 2, 1 - CHANCE)
-            closest = max(self.correlation, _correlation(_ranks(cheap), _ranks(target)))
+            closest = max(_correlation(cheap, target), _correlation(_ranks(cheap), _ranks(target)))
             self.passes = bool(closest > t / math.sqrt(len(pairs) - 2 + t * t))
 
 
 def _extreme(keys: list[bytes], values: dict[bytes, float], turn: int) -> bytes:
     return (min if turn % WORST_EVERY == 1 else max)(keys, key=values.__getitem__)
-
-
-def _key(point: Point) -> bytes:
-    return np.asarray(point, np.float32).tobytes()
 
 
 def _correlation(a: Array, b: Array) -> float:

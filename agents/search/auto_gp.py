@@ -124,6 +124,8 @@ class AutoGP(GPEI):
             return self._scout.recommend()
         if self._ascent is None or self._is_drowned or not data.successes:
             return super().recommend()
+        if self.model.measured_noise and self._ascent.relief == math.inf:
+            return super().recommend()  # No climb has yet shown that the peak stands out.
         return self.best_feasible(*(column[: data.successes] for column in data.rows[:2]))
 
     def _scouting_step(self, running: Queries) -> Query | None:

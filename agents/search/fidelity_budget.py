@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from banditarium.agents.gp.design import latin_hypercube
+from banditarium.agents.search.allowance import Allowance
 from banditarium.arrays import Array, Observation
 from banditarium.tasks import Evaluation, Queries, Task
 
@@ -26,9 +27,7 @@ class FidelityBudget:
     def __init__(self, task: Task) -> None:
         assert task.fidelity is not None
         self._task, self._part = task, task.fidelity
-        self.total: float = task.horizon or JOBS_PER_WORKER * task.workers
-        if task.fidelity.budget is not None:
-            self.total = task.fidelity.budget / task.cost()
+        self.total = Allowance(task).total or JOBS_PER_WORKER * task.workers
         self._spent = 0.0
 
     def design_size(self, costs: Array) -> int:

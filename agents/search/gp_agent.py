@@ -18,6 +18,7 @@ from banditarium.agents.gp.model import GaussianProcess
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.repeats import every_point, is_among, value_counts
 from banditarium.agents.gp.warp import SignedLogs, Warp
+from banditarium.agents.search.allowance import Allowance
 from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
 from banditarium.kernels import Kernel
@@ -215,6 +216,4 @@ class GPAgent(SearchAgent):
         task = self.task
         if not self.learn_kernel and (self.kernel is not None or task.prior is not None):
             return 1
-        budget = task.fidelity.budget if task.fidelity else None
-        queries = task.horizon or (budget or math.inf) / task.cost()  # A clock gives no count.
-        return int(np.clip(queries / 2, 2, DESIGN_SIZE))
+        return int(np.clip((Allowance(task).total or math.inf) / 2, 2, DESIGN_SIZE))

@@ -44,9 +44,7 @@ class Restarts:
             self._current.observe(result)
 
     def recommend(self) -> Action | None:
-        return (
-            GPAgent.recommend(self._pool) if self.model.measured_noise else self._pool.recommend()
-        )
+        return self._pool.recommend()
 
     def restart(self) -> bool:
         """Whether there was a search left to begin."""

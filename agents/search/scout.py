@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from banditarium.agents.gp.trend import Trend
+from banditarium.agents.search.allowance import Allowance
 from banditarium.agents.search.audition import FEWEST_TRIED, Audition
 from banditarium.agents.search.fidelity_budget import FidelityBudget
 from banditarium.agents.search.gp_agent import GPAgent
@@ -37,7 +38,6 @@ class Scout:
     """
 
     def __init__(self, task: Task, agent: GPAgent, earlier: list[Evaluation]) -> None:
-        assert task.fidelity is not None
         self._task, rng = task, agent.rng
         self._budget = FidelityBudget(task)
         total = self._budget.total
@@ -46,7 +46,7 @@ class Scout:
             wanted = min(max(PER_AXIS * (task.dim + 1), PER_TARGET * total), MOST)
             fidelity = nearest_within(task, SHARE * total / wanted)
         price = task.cost(fidelity) / task.cost()
-        most_queries = task.horizon or task.fidelity.max_queries or math.inf
+        most_queries = Allowance(task).most or math.inf
         self._size = int(min(SHARE * total / price, (1 - LEAST_LEFT) * most_queries, MOST))
         self._audition = Audition(task, fidelity, total, rng)
         agent.initial_points = self._audition.size

@@ -53,7 +53,6 @@ def test_an_audition_passes_when_scipy_finds_a_correlation(seed):
         audition.observe(bt.Evaluation(point, high, np.ones(1)))
         audition.observe(bt.Evaluation(point, low, CHEAP))
     tests = [t(cheap, target, alternative="greater") for t in (stats.pearsonr, stats.spearmanr)]
-    assert audition.correlation == pytest.approx(tests[0].statistic)
     assert audition.passes == (min(test.pvalue for test in tests) < 0.02)
 
 
