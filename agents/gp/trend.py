@@ -13,6 +13,7 @@ from banditarium.kernels.base import Basis, Draw, Kernel, Pullback, Sensitivity
 # The least noise, as a share of the variance. A closer fit has huge weights, whose rounding errors
 # would be more than the noise in a model that is built on it.
 BLUR = 1e-7
+BIAS = 0.5  # Relative to the trend's variance. It must cover the trend's own errors too.
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,18 @@ class Trend(Kernel):
 
     With a cheap fidelity's mean as the shape, and another kernel added for what that misses, it is
     the model of Kennedy and O'Hagan (2000).
+
+    Attributes:
+        bias: The variance to expect of that other kernel.
     """
 
     shape: Draw
     centre: float
     variance: float
+    bias: float
 
     @classmethod
-    def of(cls, model: GaussianProcess, points: Array) -> Self:
+    def of(cls, model: GaussianProcess, points: Array, bias: float = BIAS) -> Self:
         """A model's mean, scaled to vary by about 1 over these points, or else over its own."""
         prior = model.posterior.prior
         blur = math.sqrt(BLUR * float(np.mean(prior.kernel.diagonal(points)[0])))
@@ -36,7 +41,7 @@ class Trend(Kernel):
         shape = Draw(posterior.kernel.centred_on(posterior.points), posterior.weights)
         heights = shape(points)
         variance = heights.var() or shape(posterior.points).var() or 1.0
-        return cls(shape, float(heights.mean()), float(1 / variance))
+        return cls(shape, float(heights.mean()), float(1 / variance), bias)
 
     def centred_on(self, points: Array) -> Basis:
         return self._times(self.variance * (self.shape(points) - self.centre))

@@ -49,7 +49,7 @@ class Audition:
         self._target: dict[bytes, float] = {}
         self._promoted: set[bytes] = set()
         self._demoted: set[bytes] = set()
-        self._count = 0
+        self._count, self._next_appeal = 0, 2 * MOST_PAIRS
         self.passes = total < 2 * FEWEST_PAIRS  # So short a run must take the fidelity on trust.
 
     def is_own(self, fidelities: Array) -> NDArray[np.bool_]:
@@ -72,7 +72,7 @@ class Audition:
             self.passes = False  # Not even on trust, where it only fails or is flat.
 
     def suggest(self, running: Queries) -> Query | None:
-        """None while the fidelity passes, and once it has had its chance."""
+        """None while the fidelity passes, and nearly always once it has had its chance."""
         started = self._count + self.is_own(running.fidelities).sum()
         if started < self.size:
             return Query(self._next_of_design(), self.fidelity)
@@ -84,7 +84,7 @@ class Audition:
         waiting = [key for key in self._cheap if key not in self._promoted]
         pairs = len(self._cheap) - len(waiting)
         if pairs >= MOST_PAIRS or not waiting:
-            return None
+            return self._appeal()
         return self.promote(self._points[_extreme(waiting, self._cheap, pairs)])
 
     def promote(self, point: Point) -> Query | None:
@@ -93,6 +93,17 @@ class Audition:
             return None
         self._promoted.add(key)
         return Query(point)
+
+    def _appeal(self) -> Query | None:
+        """The target's best point, each time that its points have doubled.
+
+        A design that missed every peak has values that differ by little more than noise.
+        """
+        if len(self._target) < self._next_appeal:
+            return None
+        self._next_appeal = 2 * len(self._target)
+        best = max(self._target, key=self._target.__getitem__)
+        return None if best in self._cheap else Query(self._points[best], self.fidelity)
 
     def _next_of_design(self) -> Point:
         """Points with a target value from elsewhere come first, since they make cheap pairs."""

@@ -37,7 +37,6 @@ FINE_LENGTH, COARSE_LENGTH = 0.35, 0.7  # Prior lengthscales, in half diagonals 
 # pays. In the first case ripples on the hills can be learned too, and the best found among them.
 COVERING_SIDE, BOLDNESS = 6, 1.7
 RIPPLE_LENGTH, RIPPLE_VARIANCE = 0.2, 0.04  # Relative to the hills'.
-BIAS_VARIANCE = 0.5  # Relative to a cheap fidelity's trend, whose own errors it must cover too.
 USUAL_BUDGET = 100  # Where the task does not say.
 
 
@@ -136,7 +135,7 @@ class AutoGP(GPEI):
             return query
         if self._scout.search.model.count:  # The audition's pairs are the target's design.
             self._design_size = min(self._design_size, MOST_PAIRS)
-        trend = self._scout.trend(self.model.sifted().rows.points)
+        trend = self._scout.trend(self._left)
         if trend is not self._trend:
             self._trend, self._design_size = trend, 0
             if self.kernel is None and self.task.prior is None:
@@ -186,7 +185,7 @@ class AutoGP(GPEI):
         lengths[self._fine_axes] *= FINE_LENGTH / COARSE_LENGTH
         if self._trend:
             return self._trend + SquaredExponential(
-                lengths, variance=BIAS_VARIANCE, categories=categories
+                lengths, variance=self._trend.bias, categories=categories
             )
         hills = SquaredExponential(lengths, categories=categories)
         if not (self._fine_axes and self._can_cover):

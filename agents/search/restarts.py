@@ -18,16 +18,17 @@ class Restarts:
     has a new chance.
 
     Attributes:
-        model: A GP of the results of all.
+        pool: A copy that has the results of all.
+        model: Its GP.
     """
 
     def __init__(self, task: Task, agent: GPAgent, size: int, count: int) -> None:
         self._length, self._left = max(size // count, 1), count - 1
         self._task = replace(task, schedule=Schedule(horizon=self._length))
-        self._pool = self._current = self._copy_of(agent)
+        self.pool = self._current = self._copy_of(agent)
         if count > 1:
-            self._current = self._copy_of(self._pool)
-        self.model = self._pool.model
+            self._current = self._copy_of(self.pool)
+        self.model = self.pool.model
         self._asked: Array | None = None  # The first search takes every result.
 
     def suggest(self, running: Array) -> Point:
@@ -39,12 +40,12 @@ class Restarts:
         return point
 
     def observe(self, result: Evaluation) -> None:
-        self._pool.observe(result)
-        if self._current is not self._pool and len(self._own(result.point[None])):
+        self.pool.observe(result)
+        if self._current is not self.pool and len(self._own(result.point[None])):
             self._current.observe(result)
 
     def recommend(self) -> Action | None:
-        return self._pool.recommend()
+        return self.pool.recommend()
 
     def restart(self) -> bool:
         """Whether there was a search left to begin."""

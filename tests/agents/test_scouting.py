@@ -8,11 +8,14 @@ from scipy import stats
 import banditarium as bt
 from banditarium.agents import BOCA, GPUCB, MFGPUCB, AutoGP
 from banditarium.agents.gp import GaussianProcess
+from banditarium.agents.gp.dataset import Rows
 from banditarium.agents.gp.trend import Trend
 from banditarium.agents.search.audition import Audition
 from banditarium.agents.search.restarts import Restarts
 from banditarium.agents.search.rungs import nearest_within
+from banditarium.agents.search.survey import noise_hides_bias
 from banditarium.kernels import SquaredExponential
+from banditarium.tasks import Queries
 from banditarium.wrappers import DiscreteFidelity
 
 CHEAP = -np.ones(1)
@@ -224,3 +227,70 @@ def test_each_restart_is_blind_to_those_before_it():
     assert min(max(values[:30]), max(values[30:])) > 0.99
     assert search.model.count == 58
     assert hill((search.recommend() + 1) / 2) == pytest.approx(max(values))
+
+
+def test_a_fidelity_that_failed_on_a_plain_passes_once_the_target_has_found_a_peak():
+    rng = np.random.default_rng(0)
+    audition = Audition(make(problem_of(hill, hill)).unwrapped.task, CHEAP, 30, rng)
+
+    def play(point, fidelity=None):
+        value = 20 * (point[0] == 1) + point[1] * (-1 if fidelity is None else 1)
+        audition.observe(bt.Evaluation(point, value, np.ones(1) if fidelity is None else fidelity))
+
+    idle = Queries.of([], 2, 1)
+    while query := audition.suggest(idle):
+        play(*query)
+    assert not audition.passes
+    for point in [np.ones(2), *rng.uniform(-1, 1, (7, 2))]:
+        assert audition.suggest(idle) is None
+        play(point)
+    play(*audition.suggest(idle))
+    assert audition.passes
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+@pytest.mark.parametrize(("shift", "fewest", "most"), [(0, 38, 40), (0.05, 0, 2)])
+def test_noise_hides_no_shift_of_its_own_size(scale, shift, fewest, most):
+    rng, x = np.random.default_rng(0), np.linspace(-1, 1, 200)[:, None]
+    kernel = SquaredExponential(0.5, variance=scale**2)
+    cheap = GaussianProcess(kernel, noise=scale * 0.01).fit(x, scale * np.sin(3 * x[:, 0]))
+    few, hidden = x[::5], 0
+    for _ in range(40):
+        values = scale * (7 + 2 * np.sin(3 * (few[:, 0] + shift)) + 0.2 * rng.normal(size=40))
+        hidden += noise_hides_bias(cheap, Rows(few, values, np.ones(40), np.zeros(40)), scale * 0.2)
+    assert fewest <= hidden <= most
+
+
+def test_noise_is_averaged_at_the_cheap_fidelity_unless_a_bias_shows():
+    def share_spent(cheap):
+        run = bt.play(make(problem_of(hill, cheap), noise=0.05, budget=80), AutoGP(noise=0.05), 0)
+        return 1 - run.curves["at_target"].sum() / 80
+
+    assert 0.37 < share_spent(hill) < 0.5
+    assert share_spent(lambda x: hill(x + 0.08)) < 0.32
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_survey_stays_on_its_peak_whether_or_not_it_may_repeat(noisy):
+    rng = np.random.default_rng(0)
+
+    def measured(x):
+        return hill(x) + 0.05 * rng.normal()
+
+    agent = AutoGP(noise=0.05)
+    run = bt.optimize(
+        problem_of(measured, measured, maximum=None), 60, agent=agent, noisy=noisy, seed=0
+    )
+    last = run.evaluations.query("z0 < 1")[-40:]
+    assert last.duplicated(["x0", "x1"]).any() == noisy
+    assert last.value.quantile(0.2) > 0.3
+
+
+def test_a_noisy_history_is_not_judged_by_its_luckiest_value():
+    agent, rng = AutoGP(), np.random.default_rng(0)
+    agent.reset(gym.make("ContinuousBandit-v0", problem=problem_of(hill, hill)).unwrapped.task, 0)
+    points = rng.uniform(-1, 1, (40, 2)).repeat(4, axis=0)
+    for point in points:
+        agent.observe(bt.Evaluation(point, hill((point + 1) / 2) + 0.4 * rng.normal()))
+    agent.observe(bt.Evaluation(-np.ones(2), 1.5))
+    assert hill((agent.recommend() + 1) / 2) > 0.5
