@@ -138,8 +138,15 @@ class BOCA(GPAgent):
 
     @one_thread
     def recommend(self) -> Action | None:
-        alone = self._model_if_in_doubt
-        return self._best_of(alone if alone and len(alone.succeeded()) else self.model)
+        """A point seen only at a cheap fidelity can be far worse, so it is the last resort."""
+        alone, dim = self._model_if_in_doubt, self.task.dim
+        if alone and len(alone.succeeded()):
+            return self._best_of(alone)
+        inputs = self.model.sifted().rows.points[self.model.succeeded()]
+        points = inputs[(inputs[:, dim:] == 1).all(axis=1), :dim]
+        if not len(points):
+            return self._best_of(self.model)
+        return self.best_feasible(points, self.belief(points)[0])
 
     def belief(self, points: Array) -> tuple[Array, Array]:
         return super().belief(at_target(points, self.task.fidelity_dim))

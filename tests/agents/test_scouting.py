@@ -201,7 +201,7 @@ def test_a_finite_space_has_no_repeats_at_a_cheap_fidelity(kind, size, budget):
     assert run.best == {"x": 2} or kind is not AutoGP
 
 
-def test_boca_does_not_recommend_a_point_that_failed_at_the_target():
+def test_boca_recommends_a_cheap_point_only_while_the_target_has_no_success():
     agent = BOCA()
     agent.reset(make(problem_of(hill, hill), budget=10).unwrapped.task, 0)
     points = np.random.default_rng(0).uniform(-1, 0, (12, 2))
@@ -210,6 +210,8 @@ def test_boca_does_not_recommend_a_point_that_failed_at_the_target():
     assert agent.recommend()[:2] == pytest.approx(best)
     agent.observe(bt.Evaluation(best, math.nan, np.ones(1), failed=True))
     assert agent.recommend()[:2] != pytest.approx(best)
+    agent.observe(bt.Evaluation(points[0], hill((points[0] + 1) / 2), np.ones(1)))
+    assert agent.recommend()[:2] == pytest.approx(points[0])
 
 
 def test_each_restart_is_blind_to_those_before_it():
