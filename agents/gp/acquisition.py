@@ -5,10 +5,12 @@ from abc import ABC, abstractmethod
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.special import erfcx, ndtr
+from scipy.special import erfcx
 
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.arrays import Array
+
+SURE = 10.0  # In standard deviations.
 
 
 class Acquisition(Protocol):
@@ -85,16 +87,17 @@ class LogExpectedImprovement(OfMoments):
         return cls(posterior, float(best), boldness)
 
     def rule(self, mean: Array, std: Array) -> tuple[Array, Array, Array]:
-        std = self.boldness * std
-        u = (mean - self.incumbent) / std
-        # Below 0 everything is measured in units of phi(u), which would underflow.
-        below = np.minimum(u, 0.0)
-        density = np.exp((below * below - u * u) / 2) / math.sqrt(2 * math.pi)
-        mass = np.where(u < 0, erfcx(below / -math.sqrt(2)) / 2, ndtr(u))
-        # Far below, the sum cancels to nothing and its asymptote takes over.
-        gain = np.where(u > -1e4, density + u * mass, density / np.maximum(u * u, 1.0)) * std
-        scores = np.log(gain) - below * below / 2
-        return scores, (mass / gain)[:, None], (self.boldness * density / gain)[:, None]
+        lead = mean - self.incumbent
+        # Farther above, sigma makes no difference, and erfcx would overflow.
+        std = np.maximum(self.boldness * std, lead / SURE)
+        minus_v = lead / std * -math.sqrt(0.5)
+        # In units of phi(u), which would underflow. Far below, the sum cancels to nothing, and a
+        # lower bound that is its asymptote takes over.
+        mass = erfcx(minus_v) * math.sqrt(math.pi / 2)
+        half_square = minus_v * minus_v
+        gain = np.maximum(std + lead * mass, std / (2 * half_square + 3))
+        scores = np.log(gain / math.sqrt(2 * math.pi)) - half_square
+        return scores, (mass / gain)[:, None], (self.boldness / gain)[:, None]
 
 
 class Lowest:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 from banditarium.agents.gp.dataset import Rows
 from banditarium.agents.gp.linalg import inverse_root, with_diagonal
@@ -77,7 +78,7 @@ def evidence(
 
     def derivatives() -> tuple[Array, Array]:
         precision = root.T @ root
-        pushes = np.column_stack([sensitivity(1.0, weights), row_noise * weights])
+        pushes = np.concatenate([sensitivity(1.0, weights), (row_noise * weights)[:, None]], 1)
         traces = sensitivity(precision, np.ones(len(weights))).sum(axis=0)
         traces = np.append(traces, precision.diagonal() @ row_noise + repeats - scatter)
         # The average of the observed and expected information: positive, and only O(n^2).
@@ -114,7 +115,7 @@ def maximise_posterior(
         free = np.where(gradient > 0, theta < prior.high, theta > prior.low)
         gradient *= free
         system = with_diagonal((curvature + precision) * (free[:, None] & free), ~free)
-        step = np.linalg.solve(system, gradient)
+        step = dgesv(system, gradient)[2]
         if gradient @ step / 2 < SMALLEST_GAIN:
             break
         step *= min(1.0, LONGEST_STEP / np.abs(step).max())
