@@ -8,7 +8,7 @@ from banditarium.arrays import Array, Point
 from banditarium.search_space import SearchSpace
 
 BANDS, CANDIDATES_PER_BAND = 4, 10
-STEPS = 4  # More find higher scores, but no better points.
+STEPS = 2  # More find higher scores, but no better points.
 REACH = 2.0  # Of the distance within which the data determine a slope.
 _RADII = np.geomspace(0.02, 1.0, BANDS * CANDIDATES_PER_BAND)
 _BAND_STARTS = np.arange(BANDS) * CANDIDATES_PER_BAND

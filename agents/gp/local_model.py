@@ -1,6 +1,7 @@
 """A GP of the best point's surroundings, at the scale and angle that the data there have."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from banditarium.agents.gp.dataset import Rows
 from banditarium.agents.gp.failures import DISAPPOINTMENT, Sifted
 from banditarium.agents.gp.fitting import Evidence, Hyperprior, evidence, maximise_posterior
 from banditarium.agents.gp.learner import FARTHEST_FROM_MEDIAN, LENGTHSCALE_SPREAD, default_kernel
+from banditarium.agents.gp.linalg import inverse_root, with_diagonal
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.root import Root
-from banditarium.agents.gp.warp import LogTails, log_likelihoods
+from banditarium.agents.gp.warp import LogTails, Warp, log_likelihoods
 from banditarium.arrays import Array, Indices
 from banditarium.kernels import Kernel, Matern52, Product
 from banditarium.kernels.oriented import OrientedMatern52
@@ -21,6 +23,7 @@ from banditarium.tasks import Prior
 NEIGHBOURS, NEIGHBOURS_PER_AXIS, MOST_NEIGHBOURS = 10, 5, 200  # More cost time and gain nothing.
 MOST_ORIENTED_AXES = 16  # The angles grow as the square, and soon outnumber the data.
 NEWTON_STEPS = 1  # The fit follows the data from call to call. A closer one finds no better points.
+EARLY_CALLS, REFIT_EVERY = 5, 3  # Later, a fit lasts so many calls if the best point stays.
 # Normal priors on log lengthscales: the spread of their common size, and the least spreads of the
 # axes' ratios and of the angles. Those two widen with the shape found, so a round peak stays round
 # while a valley can become as narrow as it is.
@@ -33,7 +36,7 @@ TAILS = LogTails()
 
 
 class LocalModel:
-    """Fits the nearest points afresh at each call, starting from the fit before.
+    """Takes the nearest points afresh at each call. Each fit starts from the one before.
 
     Attributes:
         unit: What 1 in the last posterior is in the values' units, near the best value.
@@ -51,6 +54,7 @@ class LocalModel:
         self._theta = self._centre = np.append(self._kernel.log_parameters, NOISE_CENTRE)
         self._lengths, self._angles = slice(1, 1 + len(axes)), slice(1 + len(axes), own)
         self._tail, self.unit, self.relief = 0, 1.0, math.inf
+        self._calls = self._best = 0
 
     @property
     def strides(self) -> Array:
@@ -66,6 +70,25 @@ class LocalModel:
             return None
         self.relief = -float(np.sort(-abs(rows.values))[len(rows.values) // 2])
         warps = TAILS.candidates(rows.values)
+        self._calls += 1
+        has_moved, self._best = best != self._best, best
+        if has_moved or self._calls <= EARLY_CALLS or self._calls % REFIT_EVERY == 0:
+            root = self._refit(rows, warps)
+        else:
+            covariance = self._kernel(rows.points, rows.points)
+            root = inverse_root(with_diagonal(covariance, self._noise**2 / rows.counts))
+        values = _above_worst(warps[self._tail].applied_to(rows)).values
+        self.unit = math.hypot(*(root @ values).tolist()) / math.sqrt(len(values))
+        prior = Prior(self._kernel, self._noise, 0.0)
+        posterior = Posterior(prior, rows.points, values / self.unit, rows.counts, Root.of(root))
+        return posterior.hallucinate(data.accidents, -DISAPPOINTMENT)
+
+    @property
+    def _noise(self) -> float:
+        return math.exp(self._theta[-1] / 2)
+
+    def _refit(self, rows: Rows, warps: Sequence[Warp]) -> Array:
+        """Improves the kernel and the tail, and returns the inverse root of the covariance."""
         warped = _above_worst(warps[self._tail].applied_to(rows))
 
         def evidence_at(theta: Array) -> Evidence:
@@ -76,14 +99,9 @@ class LocalModel:
         self._theta, found = maximise_posterior(
             evidence_at, hyperprior, [self._theta], NEWTON_STEPS
         )
-        self._kernel, noise = found.kernel, math.exp(self._theta[-1] / 2)
-        self._tail = int(log_likelihoods(warps, rows, found.root, noise).argmax())
-        values = _above_worst(warps[self._tail].applied_to(rows)).values
-        self.unit = math.hypot(*(found.root @ values).tolist()) / math.sqrt(len(values))
-        prior = Prior(self._kernel, noise, 0.0)
-        root = Root.of(found.root)
-        posterior = Posterior(prior, rows.points, values / self.unit, rows.counts, root)
-        return posterior.hallucinate(data.accidents, -DISAPPOINTMENT)
+        self._kernel = found.kernel
+        self._tail = int(log_likelihoods(warps, rows, found.root, self._noise).argmax())
+        return found.root
 
     def _neighbourhood(self, data: Sifted, best: int, most: int) -> Rows:
         """The nearest rows, with values measured from the best."""

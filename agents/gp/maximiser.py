@@ -15,12 +15,14 @@ from banditarium.search_space import SearchSpace
 # With these, the median search ends within 0.2% of a dense one. More would cost time.
 FAR_CANDIDATES = 96
 NEAR_CANDIDATES = 40
+LEAPS = 40
 ANCHORS = 5
 CLIMBERS = 6
 STEPS = 3
 FIRST_STEP, SHORTEST_STEP = 0.15, 1e-6  # In lengthscales.
 FULL_SEARCHES, LEAST_EFFORT = 128, 1 / 8
 _RADII = np.geomspace(0.01, 0.5, NEAR_CANDIDATES)[:, None]  # In lengthscales.
+_LEAPS = np.geomspace(0.05, 0.5, LEAPS)[:, None]  # In half sides of the box.
 
 
 class Maximiser(Protocol):
@@ -44,9 +46,13 @@ class Climber:
 
     Late in a run each score costs much, and each result changes little. So a search then does a
     share of the work, and carries on from the summits and the stride of those before it.
+
+    Attributes:
+        steps: Of a full climb.
     """
 
     def __init__(self, bounds: SearchSpace, rng: np.random.Generator) -> None:
+        self.steps = STEPS + len(bounds) // 4
         self._bounds, self._dim, self._rng = bounds, len(bounds), rng
         self._summits = np.empty((0, self._dim))
         self._searches, self._stride = 0, FIRST_STEP
@@ -64,7 +70,7 @@ class Climber:
         half = math.ceil(effort * CLIMBERS / 2)
         chosen = scores[:split].argsort()[-half:], scores[split:].argsort()[-half:] + split
         starts, metric = candidates[np.concatenate(chosen)], np.diag(lengths * lengths)
-        steps = math.ceil(max(effort, 0.5) * (STEPS + self._dim // 4))
+        steps = math.ceil(max(effort, 0.5) * self.steps)
         strides = FIRST_STEP if effort == 1 else np.repeat([FIRST_STEP, self._stride], half)
         summits, heights = climb(acquisition, starts, metric, steps, strides)
         # The next first step near the best: twice this climb, or shorter if it gained nothing.
@@ -102,12 +108,14 @@ class Climber:
     def _candidates(
         self, posterior: Posterior, lengths: Array, effort: float
     ) -> tuple[Array, Array]:
-        """Points anywhere; and points near the best so far, with the last summits."""
+        """Points anywhere or a leap from the best; and points near it, with the last summits."""
         far = self._rng.uniform(-1, 1, (math.ceil(effort * FAR_CANDIDATES), self._dim))
         anchors = self._worst_first(posterior)[-ANCHORS:, : self._dim]
         if not len(anchors):
             anchors = far[:ANCHORS]
-        radii = _RADII[:: math.ceil(1 / effort)]
+        radii, leaps = _RADII[:: math.ceil(1 / effort)], _LEAPS[:: math.ceil(1 / effort)]
+        # The peaks next to the best are the likeliest to be higher, and random points miss them.
+        leaps = anchors[-1] + self._rng.standard_normal((len(leaps), self._dim)) * leaps
         near = self._rng.standard_normal((len(radii), self._dim)) * (radii * lengths)
         if axes := list(self._bounds.categories):
             near[:, axes] = 0
@@ -116,4 +124,6 @@ class Climber:
             is_drawn = self._rng.random((len(near), len(axes))) < 1 / (len(axes) + 1)
             near[:, axes] = np.where(is_drawn, far[: len(near), axes], near[:, axes])
         best = anchors[-math.ceil(effort * ANCHORS) :]
-        return far, np.concatenate([inside(near), best, self._summits])
+        return np.concatenate([far, inside(leaps)]), np.concatenate(
+            [inside(near), best, self._summits]
+        )
