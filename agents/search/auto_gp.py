@@ -9,6 +9,7 @@ import numpy as np
 from banditarium.agents.gp.acquisition import Acquisition, CappedBound
 from banditarium.agents.gp.ascent import Ascent
 from banditarium.agents.gp.failures import FEWEST_ORDINARY, Sifted
+from banditarium.agents.gp.maximiser import Climber
 from banditarium.agents.gp.posterior import Posterior
 from banditarium.agents.gp.repeats import value_counts
 from banditarium.agents.gp.trend import Trend
@@ -32,11 +33,14 @@ WORTHWHILE, NEGLIGIBLE = 1e-3, 1e-5
 APART = 0.05  # Of the box's diagonal: a point so far from the best is another one.
 DROWNING_NOISE = 0.1  # Of the relief. Beyond it, the best value is only the luckiest.
 FLANK_WIDTH = 30.0  # Plays points a few noise deviations below the top.
-FINE_LENGTH, COARSE_LENGTH = 0.35, 0.7  # Prior lengthscales, in half diagonals of the box.
-# Where the budget buys a grid with this many points a side, or few values are possible, exploring
-# pays. In the first case ripples on the hills can be learned too, and the best found among them.
-COVERING_SIDE, BOLDNESS = 6, 1.7
-RIPPLE_LENGTH, RIPPLE_VARIANCE = 0.2, 0.04  # Relative to the hills'.
+FINE_LENGTH, COARSE_LENGTH = 0.35, 1.1  # Prior lengthscales, in half diagonals of the box.
+# Where the budget buys a grid with this many points a side, exploring pays. Ripples on the hills
+# can be learned too, and the best found among them, by longer climbs.
+COVERING_SIDE, BOLDNESS, LONGER_CLIMBS = 6, 1.7, 2
+RIPPLE_LENGTH, RIPPLE_VARIANCE = 0.2, 0.02  # Relative to the hills'.
+# With no fine axis, a few steps reach a peak's top. So the search is bold at first, and ever less.
+FIRST_BOLDNESS, LAST_BOLDNESS = 4.5, 1.0
+QUIRK_LENGTH = 4.0  # Of each ordered value's own effect, beside the trend through them all.
 USUAL_BUDGET = 100  # Where the task does not say.
 
 
@@ -62,6 +66,9 @@ class AutoGP(GPEI):
         counts = value_counts(bounds) if bounds else []
         ordered = set(range(len(counts))) - set(bounds.categories if bounds else ())
         self._fine_axes = [axis for axis in sorted(ordered) if counts[axis] >= FINE_VALUES]
+        self._stairs = {
+            axis: int(counts[axis]) for axis in sorted(ordered) if 2 < counts[axis] < FINE_VALUES
+        }
         self._allowance = Allowance(task)
         self._can_cover = (self._allowance.total or USUAL_BUDGET) ** (1 / task.dim) >= COVERING_SIDE
         self._left: float | None = None
@@ -69,6 +76,8 @@ class AutoGP(GPEI):
         self._trend: Trend | None = None
         self._earlier: list[Evaluation] = []
         super().setup()
+        if self._can_cover and self._fine_axes and isinstance(self.maximiser, Climber):
+            self.maximiser.steps *= LONGER_CLIMBS
         self._ascent = None
         if bounds and self._fine_axes and self.kernel is None and task.prior is None:
             self._ascent = Ascent(
@@ -111,8 +120,7 @@ class AutoGP(GPEI):
             if (self.rng.random() if self._left is None else self._left) <= FINAL_SHARE:
                 return posterior.sample(self.rng)
             return CappedBound(posterior.hallucinate(pending), FLANK_WIDTH)
-        boldness = BOLDNESS if self._can_cover or not self._fine_axes else 1.0
-        improvement = self.limits.improvement(posterior, pending, boldness)
+        improvement = self.limits.improvement(posterior, pending, self._boldness)
         return self._unless_tried(improvement, pending)
 
     @one_thread
@@ -164,6 +172,15 @@ class AutoGP(GPEI):
         return ascent.step(data, int(rows[best]), pending, is_final)
 
     @property
+    def _boldness(self) -> float:
+        """The factor of sigma in a global step."""
+        if self._fine_axes:
+            return BOLDNESS if self._can_cover else 1.0
+        if self._left is None:
+            return BOLDNESS
+        return LAST_BOLDNESS + (FIRST_BOLDNESS - LAST_BOLDNESS) * max(self._left, 0.0)
+
+    @property
     def _plays_flanks(self) -> bool:
         return self._is_drowned and not self.limits.models  # A constrained top has no flanks.
 
@@ -188,6 +205,11 @@ class AutoGP(GPEI):
                 lengths, variance=self._trend.bias, categories=categories
             )
         hills = SquaredExponential(lengths, categories=categories)
+        if self._stairs and not self._fine_axes:
+            quirks = np.full(len(self._stairs), QUIRK_LENGTH)
+            return hills * SquaredExponential(
+                quirks, axes=list(self._stairs), categories=self._stairs
+            )
         if not (self._fine_axes and self._can_cover):
             return hills
         length = RIPPLE_LENGTH * lengths.mean()
