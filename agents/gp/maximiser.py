@@ -52,7 +52,8 @@ class Climber:
     """
 
     def __init__(self, bounds: SearchSpace, rng: np.random.Generator) -> None:
-        self.steps = STEPS + len(bounds) // 4
+        has_slopes = len(bounds.categories) < len(bounds)
+        self.steps = STEPS + len(bounds) // 4 if has_slopes else 0
         self._bounds, self._dim, self._rng = bounds, len(bounds), rng
         self._summits = np.empty((0, self._dim))
         self._searches, self._stride = 0, FIRST_STEP
@@ -69,20 +70,28 @@ class Climber:
         # Half the climbers start far from the data, so that the best peak cannot take them all.
         half = math.ceil(effort * CLIMBERS / 2)
         chosen = scores[:split].argsort()[-half:], scores[split:].argsort()[-half:] + split
-        starts, metric = candidates[np.concatenate(chosen)], np.diag(lengths * lengths)
-        steps = math.ceil(max(effort, 0.5) * self.steps)
+        best_few = np.concatenate(chosen)
+        summits, heights = candidates[best_few], scores[best_few]
+        if self.steps:
+            summits, heights = self._climb(acquisition, summits, lengths, effort)
+        self._summits = np.concatenate([summits, self._summits])[: max(len(summits), CLIMBERS)]
+        self._searches += 1
+        best: Point = summits[heights.argmax()]
+        return self._walk(acquisition, best, heights.max()) if self._bounds.rounds else best
+
+    def _climb(
+        self, acquisition: Acquisition, starts: Array, lengths: Array, effort: float
+    ) -> tuple[Array, Array]:
+        steps, half = math.ceil(max(effort, 0.5) * self.steps), len(starts) // 2
         strides = FIRST_STEP if effort == 1 else np.repeat([FIRST_STEP, self._stride], half)
-        summits, heights = climb(acquisition, starts, metric, steps, strides)
+        summits, heights = climb(acquisition, starts, np.diag(lengths * lengths), steps, strides)
         # The next first step near the best: twice this climb, or shorter if it gained nothing.
         moved = math.hypot(*((summits[-1] - starts[-1]) / lengths).tolist())
         self._stride = min(max(2 * moved or self._stride / 4, SHORTEST_STEP), FIRST_STEP)
         if self._bounds.rounds:  # Rounding can undo a climb, so the starts compete again.
             summits = np.concatenate([self._bounds.snap(summits), starts])
             heights = acquisition(summits)
-        self._summits = np.concatenate([summits, self._summits])[: max(len(summits), CLIMBERS)]
-        self._searches += 1
-        best: Point = summits[heights.argmax()]
-        return self._walk(acquisition, best, heights.max()) if self._bounds.rounds else best
+        return summits, heights
 
     def _effort(self, acquisition: Acquisition, posterior: Posterior) -> float:
         """The share of a full search to make."""

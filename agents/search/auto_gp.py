@@ -33,7 +33,8 @@ WORTHWHILE, NEGLIGIBLE = 1e-3, 1e-5
 APART = 0.05  # Of the box's diagonal: a point so far from the best is another one.
 DROWNING_NOISE = 0.1  # Of the relief. Beyond it, the best value is only the luckiest.
 FLANK_WIDTH = 30.0  # Plays points a few noise deviations below the top.
-FINE_LENGTH, COARSE_LENGTH = 0.35, 1.1  # Prior lengthscales, in half diagonals of the box.
+# Prior lengthscales, in half diagonals of the box. The last is where no axis is fine.
+FINE_LENGTH, COARSE_LENGTH, ALL_COARSE_LENGTH = 0.35, 0.7, 1.1
 # Where the budget buys a grid with this many points a side, exploring pays. Ripples on the hills
 # can be learned too, and the best found among them, by longer climbs.
 COVERING_SIDE, BOLDNESS, LONGER_CLIMBS = 6, 1.7, 2
@@ -41,6 +42,7 @@ RIPPLE_LENGTH, RIPPLE_VARIANCE = 0.2, 0.02  # Relative to the hills'.
 # With no fine axis, a few steps reach a peak's top. So the search is bold at first, and ever less.
 FIRST_BOLDNESS, LAST_BOLDNESS = 4.5, 1.0
 QUIRK_LENGTH = 4.0  # Of each ordered value's own effect, beside the trend through them all.
+NOCLIMB=1
 USUAL_BUDGET = 100  # Where the task does not say.
 
 
@@ -78,6 +80,7 @@ class AutoGP(GPEI):
         super().setup()
         if self._can_cover and self._fine_axes and isinstance(self.maximiser, Climber):
             self.maximiser.steps *= LONGER_CLIMBS
+        if NOCLIMB and not self._fine_axes: self.maximiser.steps = 0
         self._ascent = None
         if bounds and self._fine_axes and self.kernel is None and task.prior is None:
             self._ascent = Ascent(
@@ -198,8 +201,9 @@ class AutoGP(GPEI):
     def _kernel_to_learn(self, dim: int) -> Kernel:
         """Smoother than the other agents': the details are the local GP's."""
         categories = self.task.bounds.categories if self.task.bounds else None
-        lengths = np.full(dim, COARSE_LENGTH * math.sqrt(dim))
-        lengths[self._fine_axes] *= FINE_LENGTH / COARSE_LENGTH
+        lengths = np.full(dim, COARSE_LENGTH if self._fine_axes else ALL_COARSE_LENGTH)
+        lengths[self._fine_axes] = FINE_LENGTH
+        lengths *= math.sqrt(dim)
         if self._trend:
             return self._trend + SquaredExponential(
                 lengths, variance=self._trend.bias, categories=categories
