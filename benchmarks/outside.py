@@ -15,7 +15,6 @@ from outside_rivals import LqCMAES, OptunaGP, OptunaTPE, PyBADS
 import banditarium as bt
 
 SUITES = ["bbob-2d", "bbob-5d", "bbob-10d", "tables"]
-SLOW_RUNS = 5  # For Optuna's GP.
 
 
 def problems(name, half):
@@ -35,7 +34,7 @@ def contestants(name, groups, runs):
         # The other two know no categories.
         yield [OptunaTPE()] + [PyBADS(), LqCMAES()] * (name != "tables"), runs
     if "optuna-gp" in groups:
-        yield [OptunaGP()], min(runs, SLOW_RUNS)
+        yield [OptunaGP()], max(runs // 2, 1)  # It is slow.
     yield [agents.RandomAgent()], 10 * runs  # Its mean is the unit of every score.
 
 

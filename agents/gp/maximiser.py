@@ -15,14 +15,12 @@ from banditarium.search_space import SearchSpace
 # With these, the median search ends within 0.2% of a dense one. More would cost time.
 FAR_CANDIDATES = 96
 NEAR_CANDIDATES = 40
-LEAPS = 40
 ANCHORS = 5
 CLIMBERS = 6
 STEPS = 3
 FIRST_STEP, SHORTEST_STEP = 0.15, 1e-6  # In lengthscales.
 FULL_SEARCHES, LEAST_EFFORT = 128, 1 / 8
 _RADII = np.geomspace(0.01, 0.5, NEAR_CANDIDATES)[:, None]  # In lengthscales.
-_LEAPS = np.geomspace(0.05, 0.5, LEAPS)[:, None]  # In half sides of the box.
 
 
 class Maximiser(Protocol):
@@ -48,12 +46,14 @@ class Climber:
     share of the work, and carries on from the summits and the stride of those before it.
 
     Attributes:
-        steps: Of a full climb.
+        steps: Of a full climb. With none, discrete values still change one at a time.
+        leaps: A column of distances from the best point, each of which gives one more candidate.
     """
 
     def __init__(self, bounds: SearchSpace, rng: np.random.Generator) -> None:
         has_slopes = len(bounds.categories) < len(bounds)
         self.steps = STEPS + len(bounds) // 4 if has_slopes else 0
+        self.leaps = np.empty((0, 1))
         self._bounds, self._dim, self._rng = bounds, len(bounds), rng
         self._summits = np.empty((0, self._dim))
         self._searches, self._stride = 0, FIRST_STEP
@@ -122,8 +122,7 @@ class Climber:
         anchors = self._worst_first(posterior)[-ANCHORS:, : self._dim]
         if not len(anchors):
             anchors = far[:ANCHORS]
-        radii, leaps = _RADII[:: math.ceil(1 / effort)], _LEAPS[:: math.ceil(1 / effort)]
-        # The peaks next to the best are the likeliest to be higher, and random points miss them.
+        radii, leaps = _RADII[:: math.ceil(1 / effort)], self.leaps[:: math.ceil(1 / effort)]
         leaps = anchors[-1] + self._rng.standard_normal((len(leaps), self._dim)) * leaps
         near = self._rng.standard_normal((len(radii), self._dim)) * (radii * lengths)
         if axes := list(self._bounds.categories):

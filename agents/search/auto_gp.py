@@ -9,22 +9,21 @@ import numpy as np
 from banditarium.agents.gp.acquisition import Acquisition, CappedBound
 from banditarium.agents.gp.ascent import Ascent
 from banditarium.agents.gp.failures import FEWEST_ORDINARY, Sifted
-from banditarium.agents.gp.maximiser import Climber
+from banditarium.agents.gp.maximiser import Climber, Maximiser
 from banditarium.agents.gp.posterior import Posterior
-from banditarium.agents.gp.repeats import value_counts
 from banditarium.agents.gp.trend import Trend
 from banditarium.agents.gp.warp import LogTails
 from banditarium.agents.search.allowance import Allowance
 from banditarium.agents.search.audition import MOST_PAIRS
 from banditarium.agents.search.gp_ei import GPEI
 from banditarium.agents.search.scout import Scout
+from banditarium.agents.search.terrain import Terrain
 from banditarium.arrays import Action, Array, Point
 from banditarium.blas import one_thread
-from banditarium.kernels import Kernel, Matern52, SquaredExponential
+from banditarium.kernels import Kernel
 from banditarium.tasks import Evaluation, Queries, Query
 
-# All were tuned on the odd BBOB functions, half of the tables, and noisy Branin and Hartmanns.
-FINE_VALUES = 30  # An axis with fewer has no room for a climb.
+# All were tuned on the odd BBOB functions and the noisy Branin and Hartmanns.
 DESIGN_SHARE, LARGEST_DESIGN = 1 / 6, 16  # A climb needs a start on the right hill.
 FINAL_SHARE = 0.35  # Of the budget, in which a new peak could no longer be climbed.
 # The chance of a local step, by its promise as a share of the best point's lead over others.
@@ -33,17 +32,6 @@ WORTHWHILE, NEGLIGIBLE = 1e-3, 1e-5
 APART = 0.05  # Of the box's diagonal: a point so far from the best is another one.
 DROWNING_NOISE = 0.1  # Of the relief. Beyond it, the best value is only the luckiest.
 FLANK_WIDTH = 30.0  # Plays points a few noise deviations below the top.
-# Prior lengthscales, in half diagonals of the box. The last is where no axis is fine.
-FINE_LENGTH, COARSE_LENGTH, ALL_COARSE_LENGTH = 0.35, 0.7, 1.1
-# Where the budget buys a grid with this many points a side, exploring pays. Ripples on the hills
-# can be learned too, and the best found among them, by longer climbs.
-COVERING_SIDE, BOLDNESS, LONGER_CLIMBS = 6, 1.7, 2
-RIPPLE_LENGTH, RIPPLE_VARIANCE = 0.2, 0.02  # Relative to the hills'.
-# With no fine axis, a few steps reach a peak's top. So the search is bold at first, and ever less.
-FIRST_BOLDNESS, LAST_BOLDNESS = 4.5, 1.0
-QUIRK_LENGTH = 4.0  # Of each ordered value's own effect, beside the trend through them all.
-NOCLIMB=1
-USUAL_BUDGET = 100  # Where the task does not say.
 
 
 class AutoGP(GPEI):
@@ -65,27 +53,27 @@ class AutoGP(GPEI):
 
     def setup(self) -> None:
         task, bounds = self.task, self.task.bounds
-        counts = value_counts(bounds) if bounds else []
-        ordered = set(range(len(counts))) - set(bounds.categories if bounds else ())
-        self._fine_axes = [axis for axis in sorted(ordered) if counts[axis] >= FINE_VALUES]
-        self._stairs = {
-            axis: int(counts[axis]) for axis in sorted(ordered) if 2 < counts[axis] < FINE_VALUES
-        }
         self._allowance = Allowance(task)
-        self._can_cover = (self._allowance.total or USUAL_BUDGET) ** (1 / task.dim) >= COVERING_SIDE
+        self._terrain = Terrain(task, self._allowance.total)
         self._left: float | None = None
         self._scout: Scout | None = None
         self._trend: Trend | None = None
         self._earlier: list[Evaluation] = []
         super().setup()
-        if self._can_cover and self._fine_axes and isinstance(self.maximiser, Climber):
-            self.maximiser.steps *= LONGER_CLIMBS
-        if NOCLIMB and not self._fine_axes: self.maximiser.steps = 0
         self._ascent = None
-        if bounds and self._fine_axes and self.kernel is None and task.prior is None:
+        if bounds and self._terrain.fine_axes and self.kernel is None and task.prior is None:
             self._ascent = Ascent(
-                bounds, self._fine_axes, self.rng, self.limits, checks_noise=self.noise is None
+                bounds,
+                self._terrain.fine_axes,
+                self.rng,
+                self.limits,
+                checks_noise=self.noise is None,
             )
+
+    def make_maximiser(self) -> Maximiser:
+        if isinstance(maximiser := super().make_maximiser(), Climber):
+            self._terrain.adjust(maximiser)
+        return maximiser
 
     @one_thread
     def suggest(self, pending: Sequence[Query]) -> Query:
@@ -94,8 +82,9 @@ class AutoGP(GPEI):
         if self._allowance.rewards_thrift and (query := self._scouting_step(running)):
             return query
         running = running.at_target()
-        if self._can_cover and self._is_drowned:  # Noise hides ripples, and would pass for them.
-            self._can_cover = False
+        if self._terrain.has_ripples and self._is_drowned:  # Noise would pass for ripples.
+            self._terrain.has_ripples = False
+            self.maximiser = self.make_maximiser()
             self.model.relearn(self._kernel_to_learn(self.task.dim))
         if self._ascent and self.model.count >= self._design_size and not self._is_drowned:
             data = self.model.sifted()
@@ -123,7 +112,9 @@ class AutoGP(GPEI):
             if (self.rng.random() if self._left is None else self._left) <= FINAL_SHARE:
                 return posterior.sample(self.rng)
             return CappedBound(posterior.hallucinate(pending), FLANK_WIDTH)
-        improvement = self.limits.improvement(posterior, pending, self._boldness)
+        improvement = self.limits.improvement(
+            posterior, pending, self._terrain.boldness(self._left)
+        )
         return self._unless_tried(improvement, pending)
 
     @one_thread
@@ -169,19 +160,12 @@ class AutoGP(GPEI):
             chance = 1.0
         else:
             chance = CLIMBING if ascent.promise > WORTHWHILE * lead else POLISHING
-        chance *= (1 + len(self._fine_axes) / dim) / 2  # Only global steps change the other axes.
+        chance *= (
+            1 + len(self._terrain.fine_axes) / dim
+        ) / 2  # Only global steps change the other axes.
         if self.rng.random() >= chance:
             return None
         return ascent.step(data, int(rows[best]), pending, is_final)
-
-    @property
-    def _boldness(self) -> float:
-        """The factor of sigma in a global step."""
-        if self._fine_axes:
-            return BOLDNESS if self._can_cover else 1.0
-        if self._left is None:
-            return BOLDNESS
-        return LAST_BOLDNESS + (FIRST_BOLDNESS - LAST_BOLDNESS) * max(self._left, 0.0)
 
     @property
     def _plays_flanks(self) -> bool:
@@ -194,27 +178,9 @@ class AutoGP(GPEI):
 
     def _default_design_size(self) -> int:
         size = super()._default_design_size()
-        if size == 1 or not self._fine_axes:
+        if size == 1 or not self._terrain.fine_axes:
             return size
         return max(size, min(int(DESIGN_SHARE * (self._allowance.total or 0)), LARGEST_DESIGN))
 
     def _kernel_to_learn(self, dim: int) -> Kernel:
-        """Smoother than the other agents': the details are the local GP's."""
-        categories = self.task.bounds.categories if self.task.bounds else None
-        lengths = np.full(dim, COARSE_LENGTH if self._fine_axes else ALL_COARSE_LENGTH)
-        lengths[self._fine_axes] = FINE_LENGTH
-        lengths *= math.sqrt(dim)
-        if self._trend:
-            return self._trend + SquaredExponential(
-                lengths, variance=self._trend.bias, categories=categories
-            )
-        hills = SquaredExponential(lengths, categories=categories)
-        if self._stairs and not self._fine_axes:
-            quirks = np.full(len(self._stairs), QUIRK_LENGTH)
-            return hills * SquaredExponential(
-                quirks, axes=list(self._stairs), categories=self._stairs
-            )
-        if not (self._fine_axes and self._can_cover):
-            return hills
-        length = RIPPLE_LENGTH * lengths.mean()
-        return hills + Matern52(length, variance=RIPPLE_VARIANCE, categories=categories)
+        return self._terrain.kernel(self._trend)

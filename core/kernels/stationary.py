@@ -4,7 +4,7 @@ import copy
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -136,18 +136,12 @@ class Stationary(Kernel, ReadOnlyArrays):
         """The points, followed by a one-hot block for each category."""
         if not self.categories:
             return points
-        dim, (axes, counts, starts) = points.shape[1], self._blocks
+        dim, (axes, counts, starts) = points.shape[1], _blocks(*self.categories.items())
         levels = np.minimum((points.take(axes, 1) + 1) * (counts / 2), counts - 1).astype(np.intp)
         expanded = np.zeros((len(points), dim + starts[-1] + counts[-1]))
         expanded[:, :dim] = points
         expanded[np.arange(len(points))[:, None], levels + (dim + starts)] = math.sqrt(0.5)
         return expanded
-
-    @cached_property
-    def _blocks(self) -> tuple[Indices, Indices, Indices]:
-        """Each category's axis, its number of values, and its first column among the blocks."""
-        axes, counts = np.array(list(self.categories.items())).T
-        return axes, counts, counts.cumsum() - counts
 
     def _widths(self, dim: int) -> Indices:
         """How many columns of a projection each of this kernel's axes has."""
@@ -177,6 +171,13 @@ class Stationary(Kernel, ReadOnlyArrays):
         axes = "" if self.axes is None else f", axes={self.axes}"
         axes += f", categories={self.categories}" if self.categories else ""
         return f"{type(self).__name__}([{lengths}], variance={self.variance:.6g}{axes})"
+
+
+@cache
+def _blocks(*categories: tuple[int, int]) -> tuple[Indices, Indices, Indices]:
+    """Each category's axis, its number of values, and its first column among the blocks."""
+    axes, counts = np.array(categories).T
+    return axes, counts, counts.cumsum() - counts
 
 
 class SquaredExponential(Stationary):

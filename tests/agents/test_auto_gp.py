@@ -63,7 +63,7 @@ def test_a_rough_function_without_noise_has_one_repeat_at_most():
 
 def test_under_noise_it_beats_thompson_sampling_and_ignores_the_luckiest_value():
     env = ("ContinuousBandit-v0", {"problem": "hartmann3", "noise": 0.1})
-    results = bt.compare(env, {"ours": AutoGP(), "theirs": GPTS()}, runs=10, jobs=1)
+    results = bt.compare(env, {"ours": AutoGP(), "theirs": GPTS()}, runs=30, jobs=1)
     medians = results.summary("recommendation_regret").set_index("agent")["median"]
     assert medians["ours"] < min(medians["theirs"], 0.01)
 

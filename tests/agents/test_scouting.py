@@ -124,7 +124,7 @@ def test_a_budget_of_three_is_enough_to_scout():
 def test_many_workers_on_a_short_clock():
     keywords = {"problem": problem_of(hill, hill), "workers": 8, "time_budget": 3}
     run = bt.play(gym.make("MultiFidelityWorkerBandit-v0", **keywords), AutoGP(), seed=0)
-    assert run.evaluations.duplicated(["x0", "x1", "z0"]).sum() <= 2  # Two checks for noise.
+    assert run.evaluations.duplicated(["x0", "x1", "z0"]).sum() <= 3  # One for each search.
     assert len(run.evaluations) > 2 * 8 * 3
     assert run.info["simple_regret"] < 1e-3
 
