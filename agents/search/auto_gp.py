@@ -50,6 +50,7 @@ class AutoGP(GPEI):
     """
 
     default_warp = LogTails(plain_lead=3.0)  # It has other ways not to settle early.
+    settles = False  # Only simple regret counts, so it goes on looking for a higher peak.
 
     def setup(self) -> None:
         task, bounds = self.task, self.task.bounds

@@ -33,6 +33,7 @@ class GPEI(GPAgent):
 
     acquisition_name = "log expected improvement"
     models_constraints = True
+    settles = True  # The improvement left at the best point shrinks, which sends it elsewhere.
 
     def setup(self) -> None:
         super().setup()
@@ -43,11 +44,12 @@ class GPEI(GPAgent):
         query, bounds = super().suggest(pending), self.task.bounds
         if bounds is None or self.model.count < self._design_size:
             return query
-        data, running = self.model.sifted(), self._stacked(pending).points
-        if not is_among(query.point[None], data.tried(running))[0] or self._expects_noise:
+        running = self._stacked(pending).points
+        tried = np.concatenate([self.model.posterior.points, running])
+        if not is_among(query.point[None], tried)[0] or self._expects_noise:
             return query
         # The model expects nothing of any new point, so it can only be corrected where it is blind.
-        return Query(emptiest(bounds, data, running, self.rng))
+        return Query(emptiest(bounds, self.model.sifted(), running, self.rng))
 
     def acquisition(self, posterior: Posterior, pending: Array) -> Acquisition:
         improvement = self.limits.improvement(posterior, pending)
