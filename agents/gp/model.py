@@ -84,6 +84,7 @@ class GaussianProcess:
         self.count = 0
         self._data: Dataset | None = None
         self._posterior: Posterior | None = None
+        self._successes: Posterior | None = None  # Kept up to date only among failures.
         self._sifted: Sifted | None = None
 
     def clear(self, dim: int) -> Self:
@@ -146,7 +147,6 @@ class GaussianProcess:
             failed or self._usual[0] <= value <= self._usual[1]
         ):
             self._next_fit = 0
-        # With failures, one result can change what many rows mean.
         if posterior and self.count < self._next_fit and not (failed or self._has_failures):
             self._posterior = posterior.observe(row, point, self._fitted_warp(value))
 
@@ -186,7 +186,7 @@ class GaussianProcess:
             with one_thread:
                 data = self.sifted()
                 is_due = self.count >= self._next_fit
-                known = self._refit(data) if is_due else self._given(data, self._prior)
+                known = self._refit(data) if is_due else self._updated(data)
                 self._posterior = known.hallucinate(data.accidents, -DISAPPOINTMENT)
                 self._has_failures = data.has_failures
         return self._posterior
@@ -242,8 +242,29 @@ class GaussianProcess:
         rows = self._fitted_warp.applied_to(data.rows)
         return Posterior.build(prior, rows.points, rows.values, rows.counts)
 
+    def _updated(self, data: Sifted) -> Posterior:
+        """One result can change what many failures mean, but seldom what the successes do."""
+        if data.successes <= MANY_ROWS:
+            return self._given(data, self._prior)
+        rows, known, end = (
+            self._fitted_warp.applied_to(data.rows)[:3],
+            self._successes,
+            data.successes,
+        )
+        size = len(known.points) if known else 0
+        if (
+            known
+            and size <= end
+            and np.array_equal(known.points, rows[0][:size])
+            and np.array_equal(known.counts, rows[2][:size])
+        ):
+            self._successes = known.with_rows(*(column[size:end] for column in rows))
+        else:
+            self._successes = Posterior.build(self._prior, *(column[:end] for column in rows))
+        return self._successes.with_rows(*(column[end:] for column in rows))
+
     def _refit(self, data: Sifted) -> Posterior:
-        raw = data.rows
+        raw, self._successes = data.rows, None
         warps = self._warp.candidates(raw.values)
         if self._has_settled and not self._choice:
             warps = warps[:1]  # A tail would now fit only the crowd at the top, and lose the rest.

@@ -131,19 +131,23 @@ class Posterior:
         mean, std, _ = self.moments()(points)
         return self._extended(points, mean + deviations * std)
 
-    def _extended(self, points: Array, residuals: Array) -> Posterior:
-        old, new = len(self.points), len(points)
+    def with_rows(self, points: Array, values: Array, counts: Array) -> Posterior:
+        """With further distinct points, each with the mean of so many values."""
+        return self._extended(points, values - self.prior.mean, counts) if len(points) else self
+
+    def _extended(self, points: Array, residuals: Array, counts: Array | float = 1.0) -> Posterior:
+        old, new, noise = len(self.points), len(points), self.prior.noise**2 / counts
         everywhere = np.concatenate([self.points, points])
         covariances = self.kernel(points, everywhere)
         explained = self.root.whiten(covariances[:, :old])
         unexplained = covariances[:, old:] - explained @ explained.T
         if new == 1:  # A negative variance shows how large the rounding errors are.
-            corner = 1 / np.sqrt(np.abs(unexplained) + self.prior.noise**2)
+            corner = 1 / np.sqrt(np.abs(unexplained) + noise)
         else:
-            floor = self.prior.noise**2 - min(unexplained.diagonal().min(), 0)
+            floor = noise - min(unexplained.diagonal().min(), 0)
             corner = inverse_root(with_diagonal(unexplained, floor), covariances[:, old:].max())
         root = self.root.extended(-corner @ self.root.weigh(explained), corner)
-        counts = np.concatenate([self.counts, np.ones(new)])
+        counts = np.concatenate([self.counts, np.full(new, counts)])
         residuals = np.concatenate([self.residuals, residuals])
         return Posterior(self.prior, everywhere, residuals, counts, root)
 

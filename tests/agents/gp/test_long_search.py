@@ -6,6 +6,7 @@ import banditarium as bt
 from banditarium.agents import GaussianProcess
 from banditarium.agents.gp.acquisition import UpperBound
 from banditarium.agents.gp.maximiser import FAR_CANDIDATES, FULL_SEARCHES, Climber
+from banditarium.agents.gp.posterior import Posterior
 from banditarium.blas import one_thread
 from banditarium.kernels import Matern52
 from banditarium.search_space import SearchSpace
@@ -68,3 +69,18 @@ def test_gp_ucb_stays_on_a_noiseless_peak_that_it_has_found():
     env = gym.make("ContinuousBandit-v0", problem="branin", noise=0.0, horizon=320)
     regret = bt.play(env, bt.agents.GPUCB(), seed=100).curves["cumulative_regret"]
     assert regret[-1] - regret[100] < 1  # One random point would add about 50.
+
+
+def test_among_failures_a_large_model_stays_equal_to_one_built_afresh():
+    rng, model = np.random.default_rng(0), GaussianProcess(Matern52(0.4), noise=0.1)
+    points, probes = rng.uniform(-1, 1, (260, 2)), rng.uniform(-1, 1, (20, 2))
+    points[200:220] = points[:20]  # Repeats of successes, and of failures.
+    for count, point in enumerate(points):
+        model.add(point, np.sin(3 * point.sum()) + rng.normal(0, 0.1), failed=bool(point[0] > 0.6))
+        posterior = model.posterior
+        if count > 170:
+            rows = model.sifted().rows
+            assert model.sifted().successes < len(rows.points)
+            afresh = Posterior.build(posterior.prior, *rows[:3])
+            afresh = afresh.hallucinate(model.sifted().accidents, -1.0)
+            np.testing.assert_allclose(posterior.predict(probes), afresh.predict(probes), atol=1e-8)
