@@ -23,6 +23,9 @@ import banditarium as bt
 from banditarium.agents import ASHA, BOCA, GPUCB, AsyTS, AutoGP
 
 BUDGET, EPOCHS = 30, 27
+# A polished hill's regret spans powers of ten. Over 40 runs, an agent's median is half or twice its
+# own on other seeds one time in eight.
+HILL_RUNS_FACTOR = 5
 
 
 def median_regret(env, agent, runs):
@@ -79,13 +82,14 @@ def against_the_target_alone(runs):
         for noise in (0.0, usual_noise):
             both = gym.make("MultiFidelityBandit-v0", problem=problem, noise=noise, budget=BUDGET)
             alone = gym.make("ContinuousBandit-v0", problem=problem, noise=noise, horizon=BUDGET)
+            count = runs if noise or name in HELD_OUT else HILL_RUNS_FACTOR * runs
             yield {
                 "problem": name,
                 "noise": noise,
-                "AutoGP": median_regret(both, AutoGP(), runs),
-                "AutoGP alone": median_regret(alone, AutoGP(), runs),
-                "BOCA": median_regret(both, BOCA(), runs),
-                "GPUCB": median_regret(alone, GPUCB(), runs),
+                "AutoGP": median_regret(both, AutoGP(), count),
+                "AutoGP alone": median_regret(alone, AutoGP(), count),
+                "BOCA": median_regret(both, BOCA(), count),
+                "GPUCB": median_regret(alone, GPUCB(), count),
             }
 
 
