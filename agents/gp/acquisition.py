@@ -91,11 +91,11 @@ class LogExpectedImprovement(OfMoments):
         # Farther above, sigma makes no difference, and erfcx would overflow.
         std = np.maximum(self.boldness * std, lead / SURE)
         minus_v = lead / std * -math.sqrt(0.5)
-        # In units of phi(u), which would underflow. Far below, the sum cancels to nothing, and a
-        # lower bound that is its asymptote takes over.
+        # In units of phi(u), which would underflow. Far below, the sum cancels to nothing, and its
+        # asymptote takes over.
         mass = erfcx(minus_v) * math.sqrt(math.pi / 2)
         half_square = minus_v * minus_v
-        gain = np.maximum(std + lead * mass, std / (2 * half_square + 3))
+        gain = np.where(minus_v < 1e4, std + lead * mass, std / (2 * half_square + 3))
         scores = np.log(gain / math.sqrt(2 * math.pi)) - half_square
         return scores, (mass / gain)[:, None], (self.boldness / gain)[:, None]
 

@@ -139,7 +139,12 @@ def test_log_expected_improvement_matches_the_formula_and_never_underflows():
     for incumbent in (1e3, 1e9):
         scores, gradients = LogExpectedImprovement(posterior, incumbent).with_gradient(PROBES)
         assert scores == pytest.approx(-(((mean - incumbent) / std) ** 2) / 2, rel=1e-3)
-        assert np.isfinite(gradients).all()
+        step = 1e-6 * np.eye(PROBES.shape[1])[0]
+        above, below = (
+            LogExpectedImprovement(posterior, incumbent)(PROBES + s) for s in (step, -step)
+        )
+        assert gradients[:, 0] == pytest.approx((above - below) / 2e-6, rel=1e-3)
+    assert LogExpectedImprovement(posterior, -1e3)(PROBES) == pytest.approx(np.log(mean + 1e3))
 
 
 def test_hallucinating_keeps_the_mean_and_shrinks_the_variance_as_data_would():
