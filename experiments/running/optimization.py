@@ -53,7 +53,8 @@ def optimize(
         agent: `AutoGP()` by default.
         history: An earlier `run.evaluations`, or the path of its CSV file, to learn from.
         noisy: Let the agent repeat a point, which is how it measures noise. Otherwise none is
-            evaluated twice, and the search ends when a finite space has no other left.
+            evaluated twice, the search ends when a finite space has no other left, and the run's
+            `best` is the best point seen.
         workers: How many evaluations run at once; 1 by default. More run in their own processes.
         executor: "processes", which takes even one worker out of this process; or a function that
             returns a `concurrent.futures.Executor` with room for `workers` jobs.

@@ -28,12 +28,13 @@ class Resumed(SearchAgent):
     def setup(self) -> None:
         task, earlier = self.task, self._earlier
         self._tried: set[bytes] = set()
+        self._best: Evaluation | None = None
         columns = earlier.xs, earlier.zs, earlier.values.tolist(), earlier.constraints
         for x, z, value, constraints in zip(*columns, strict=True):
             fidelity = earlier.fidelities.natural(z) if task.fidelity else None
             returned = (value, constraints) if task.n_constraints else value
             result = task.evaluation(earlier.bounds.natural(x), returned, fidelity)
-            self._agent.observe(result)
+            self.observe(result)
             self._tried.add(self._mark(Query(result.point, result.fidelity)))
 
     def suggest(self, pending: Sequence[Query]) -> Query:
@@ -46,9 +47,16 @@ class Resumed(SearchAgent):
 
     def observe(self, result: Evaluation) -> None:
         self._agent.observe(result)
+        self.note_feasibility(result)
+        is_best = self._best is None or result.value > self._best.value
+        if is_best and result.is_at_target and result.is_feasible:
+            self._best = result
 
     def recommend(self) -> Action | None:
-        return self._agent.recommend()
+        """Without noise the best value is no luck, and a model could only smooth it away."""
+        if self._may_repeat or self._best is None:
+            return self._agent.recommend()
+        return self.best_feasible([self._best.point], [self._best.value])
 
     def __repr__(self) -> str:
         return repr(self._agent)

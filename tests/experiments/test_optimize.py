@@ -350,3 +350,15 @@ def test_a_run_without_a_value_has_plots_and_one_of_arms_says_why_not():
         assert len(lines_of(run.plot(kind).axes[0])["failed"]) == 3
     with pytest.raises(TaskError, match="only the search of a Problem"):
         bt.play("KArmedBandit-v0", RandomAgent()).plot()
+
+
+@pytest.mark.parametrize("agent", [None, GPUCB()])
+def test_without_noise_the_best_point_is_the_best_seen_however_rough_the_function(agent):
+    def rough(a, b, c):
+        return ((a - 15) ** 2 + (b - 10) ** 2 + c**2) / 100 + math.sin(1e3 * a * (b + 1) + 77 * c)
+
+    problem = bt.Problem(rough, {name: bt.Range(0, 20, integer=True) for name in "abc"})
+    first = bt.optimize(problem, 40, agent=agent, seed=0)
+    second = bt.optimize(problem, 45, agent=agent, history=first.evaluations, seed=0)
+    for run in first, second:
+        assert rough(**run.best) == run.evaluations["value"].max()
