@@ -27,7 +27,7 @@ class Dataset:
 
     def __init__(self, dim: int) -> None:
         self.dim = dim
-        self._repeats, self._scatter = 0, 0.0
+        self.repeats, self._scatter = 0, 0.0
         self._row_of: dict[bytes, int] = {}
         self._table = np.zeros((32, dim + 4))  # point, mean, successes, scatter, failures
 
@@ -47,7 +47,7 @@ class Dataset:
             deviation = value - mean
             mean += deviation / successes
             scatter += deviation * (value - mean)
-            self._repeats += successes > 1
+            self.repeats += successes > 1
             self._scatter += deviation * (value - mean)
         self._table[row, : self.dim] = point
         self._table[row, self.dim :] = mean, successes, scatter, failures
@@ -66,13 +66,9 @@ class Dataset:
         return _key(point) in self._row_of
 
     @property
-    def has_repeats(self) -> bool:
-        return self._repeats > 0
-
-    @property
     def measured_noise(self) -> float:
         """The standard deviation that repeats of a point have shown; 0 without any."""
-        return math.sqrt(max(self._scatter, 0.0) / max(self._repeats, 1))
+        return math.sqrt(max(self._scatter, 0.0) / max(self.repeats, 1))
 
     def keep(self, rows: Indices) -> None:
         kept = self._table[rows]

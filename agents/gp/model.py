@@ -157,9 +157,9 @@ class GaussianProcess:
         return self._sifted
 
     @property
-    def has_repeats(self) -> bool:
-        """Whether any point has several values."""
-        return self._dataset.has_repeats
+    def repeats(self) -> int:
+        """How many values were at a point that already had one."""
+        return self._dataset.repeats
 
     @property
     def measured_noise(self) -> float:

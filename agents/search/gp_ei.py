@@ -87,7 +87,7 @@ class GPEI(GPAgent):
         """By what is stated, or else by what repeats have shown, or else by the fit."""
         if self._stated_noise is not None:
             return self._stated_noise > 0
-        if self.model.has_repeats:
+        if self.model.repeats:
             return self.model.measured_noise > 0
         posterior = self.model.posterior
         if len(posterior.points) < FEWEST_TO_JUDGE:

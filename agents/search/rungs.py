@@ -49,7 +49,9 @@ def nearest_within(task: Task, share: float) -> Array:
         if task.cost(lowest) * WORTHWHILE_SAVING > task.cost(fidelity):
             break
         if task.cost(lowest) <= share * task.cost():
-            return _priced_between(task, lowest, fidelity, share * task.cost())
+            nearest = _priced_between(task, lowest, fidelity, share * task.cost())
+            # Of a few levels, the nearest can be the target itself.
+            return nearest if task.cost(nearest) < task.cost() else task.fidelity.snap(lowest)
         fidelity = lowest
     assert task.fidelity is not None
     return task.fidelity.snap(fidelity)

@@ -121,7 +121,8 @@ class Scout:
         points = self._target.sifted().rows.points
         if not (self._audition.passes and len(points) and self.search.model.sifted().successes):
             return None
-        is_trusted = left is not None and left < TRUSTING_SHARE and self._is_faithful()
+        is_late = left is not None and left < TRUSTING_SHARE
+        is_trusted = is_late and self._is_faithful() and self._survey.target_is_as_noisy
         known = self.search.model.count, HIDDEN_BIAS if is_trusted else BIAS
         if self._taught != known:
             self._trend, self._taught = Trend.of(self.search.model, points, known[1]), known

@@ -15,6 +15,7 @@ from banditarium.arrays import Array, Point
 WIDTH = 6.0  # Narrower than a search's own: far down a peak, a model's misfit outweighs the noise.
 REPEAT_PER = 100  # One more repeat for so many results. They share a row, so the model stays small.
 RETEST_GROWTH = 1.25
+QUIETEST_TARGET = 0.25  # Of the fidelity's noise. A quieter one can measure what the trend cannot.
 SIGNIFICANT = 4.0  # Standard deviations. The test is made again and again, and its tail is long.
 
 
@@ -29,7 +30,7 @@ class Survey:
     def __init__(self, agent: GPAgent, target: GaussianProcess) -> None:
         self._agent, self._target = agent, target
         self._repeats: list[Point] = []
-        self._has_repeated = False
+        self._repeats_before: int | None = None  # The model's, when this first asked for one.
         self._is_faithful, self._tested = False, 0
 
     @property
@@ -45,7 +46,12 @@ class Survey:
             self._is_faithful = data.successes >= FEWEST_PAIRS and noise_hides_bias(
                 cheap, data.rows.take(np.arange(data.successes)), noise
             )
-        return self._is_faithful
+        return self._is_faithful and (not target.repeats or self.target_is_as_noisy)
+
+    @property
+    def target_is_as_noisy(self) -> bool:
+        """About as noisy as the fidelity, by what is stated or what repeats have shown."""
+        return (self._agent.noise or self._target.measured_noise) > QUIETEST_TARGET * self.noise
 
     def suggest(self, running: Array) -> Point:
         if not self._repeats:
@@ -53,9 +59,10 @@ class Survey:
             flanks = CappedBound(model.posterior.hallucinate(running), WIDTH)
             point = self._agent.maximiser(flanks, model.posterior)
             # A run can forbid repeats, and then plays random points in their place.
-            is_forbidden = self._has_repeated and not model.has_repeats
+            is_forbidden = model.repeats == self._repeats_before
             self._repeats = [point] * (1 if is_forbidden else 1 + model.count // REPEAT_PER)
-            self._has_repeated |= len(self._repeats) > 1
+            if len(self._repeats) > 1 and self._repeats_before is None:
+                self._repeats_before = model.repeats
         return self._repeats.pop()
 
 

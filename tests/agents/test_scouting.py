@@ -296,3 +296,24 @@ def test_a_noisy_history_is_not_judged_by_its_luckiest_value():
         agent.observe(bt.Evaluation(point, hill((point + 1) / 2) + 0.4 * rng.normal()))
     agent.observe(bt.Evaluation(-np.ones(2), 1.5))
     assert hill((agent.recommend() + 1) / 2) > 0.5
+
+
+def two_levels(price, function):
+    levels = {"z": bt.Choice([0, 1], ordered=True)}
+    space = {"x": (-1, 1), "y": (-1, 1)}
+    return bt.Problem(function, space, fidelities=levels, cost=lambda z: price if z else 1)
+
+
+def test_a_level_that_is_all_but_free_is_used():
+    run = bt.optimize(two_levels(1000, lambda x, y, z: -((x - 0.3) ** 2) - y**2), 12, seed=0)
+    assert (run.evaluations["z"] == 0).sum() > 50
+
+
+def test_a_quiet_target_is_not_overruled_by_a_noisy_fidelity():
+    def height(x, y):
+        return -((x - 0.3) ** 2) - 2 * (y + 0.2) ** 2
+
+    rng = np.random.default_rng(0)
+    problem = two_levels(30, lambda x, y, z: height(x, y) + rng.normal(0, 0.02 if z else 0.3))
+    regrets = [-height(**bt.optimize(problem, 50, noisy=True, seed=seed).best) for seed in range(5)]
+    assert np.median(regrets) < 0.01  # Half of the target's noise.
