@@ -42,6 +42,7 @@ def nearest_within(task: Task, share: float) -> Array:
     One coordinate falls at a time, the one that saves most first: a simulation on a coarser grid is
     often all but exact, if nothing else is changed with it.
     """
+    assert task.fidelity is not None
     fidelity = np.ones(task.fidelity_dim)
     for _ in range(task.fidelity_dim):
         lowered = np.where(np.eye(task.fidelity_dim), -1.0, fidelity)
@@ -53,5 +54,4 @@ def nearest_within(task: Task, share: float) -> Array:
             # Of a few levels, the nearest can be the target itself.
             return nearest if task.cost(nearest) < task.cost() else task.fidelity.snap(lowest)
         fidelity = lowest
-    assert task.fidelity is not None
     return task.fidelity.snap(fidelity)

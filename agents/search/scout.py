@@ -121,6 +121,8 @@ class Scout:
         points = self._target.sifted().rows.points
         if not (self._audition.passes and len(points) and self.search.model.sifted().successes):
             return None
+        if self._target.measured_noise and not self._survey.target_is_as_noisy:
+            return None  # The trend's own errors would outweigh the target's noise.
         is_late = left is not None and left < TRUSTING_SHARE
         is_trusted = is_late and self._is_faithful() and self._survey.target_is_as_noisy
         known = self.search.model.count, HIDDEN_BIAS if is_trusted else BIAS

@@ -316,4 +316,4 @@ def test_a_quiet_target_is_not_overruled_by_a_noisy_fidelity():
     rng = np.random.default_rng(0)
     problem = two_levels(30, lambda x, y, z: height(x, y) + rng.normal(0, 0.02 if z else 0.3))
     regrets = [-height(**bt.optimize(problem, 50, noisy=True, seed=seed).best) for seed in range(5)]
-    assert np.median(regrets) < 0.01  # Half of the target's noise.
+    assert np.median(regrets) < 0.002  # A tenth of the target's noise.
