@@ -4,11 +4,12 @@ import numpy as np
 
 from banditarium.agents.gp.acquisition import Acquisition
 from banditarium.agents.gp.climbing import climb, inside
+from banditarium.agents.gp.local_model import FEW_AXES
 from banditarium.arrays import Array, Point
 from banditarium.search_space import SearchSpace
 
 BANDS, CANDIDATES_PER_BAND = 4, 10
-STEPS = 2  # More find higher scores, but no better points.
+STEPS, STEPS_ON_FEW_AXES = 2, 4  # More find higher scores, but no better points.
 REACH = 2.0  # Of the distance within which the data determine a slope.
 _RADII = np.geomspace(0.02, 1.0, BANDS * CANDIDATES_PER_BAND)
 _BAND_STARTS = np.arange(BANDS) * CANDIDATES_PER_BAND
@@ -39,7 +40,8 @@ def maximise_nearby(
     candidates = inside(points[0] + moves)
     starts = acquisition(candidates).reshape(BANDS, -1).argmax(axis=1) + _BAND_STARTS
     metric = strides.T @ strides
-    summits, heights = climb(acquisition, candidates[starts], metric, STEPS, radii[starts] / 2)
+    steps = STEPS if size > FEW_AXES else STEPS_ON_FEW_AXES
+    summits, heights = climb(acquisition, candidates[starts], metric, steps, radii[starts] / 2)
     moves = summits - points[0]
     lengths = np.sqrt(np.vecdot(moves, moves))
     if lengths.max() > radius:

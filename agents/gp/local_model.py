@@ -24,6 +24,7 @@ NEIGHBOURS, NEIGHBOURS_PER_AXIS, MOST_NEIGHBOURS = 10, 5, 200  # More cost time 
 MOST_ORIENTED_AXES = 16  # The angles grow as the square, and soon outnumber the data.
 NEWTON_STEPS = 1  # The fit follows the data from call to call. A closer one finds no better points.
 EARLY_CALLS, REFIT_EVERY = 5, 3  # Later, a fit lasts so many calls if the best point stays.
+FEW_AXES = 3  # With so few, the neighbours are few too, and each new one needs a new fit.
 # Normal priors on log lengthscales: the spread of their common size, and the least spreads of the
 # axes' ratios and of the angles. Those two widen with the shape found, so a round peak stays round
 # while a valley can become as narrow as it is.
@@ -72,7 +73,8 @@ class LocalModel:
         warps = TAILS.candidates(rows.values)
         self._calls += 1
         has_moved, self._best = best != self._best, best
-        if has_moved or self._calls <= EARLY_CALLS or self._calls % REFIT_EVERY == 0:
+        is_due = self._calls <= EARLY_CALLS or self._calls % REFIT_EVERY == 0
+        if has_moved or is_due or len(self._axes) <= FEW_AXES:
             root = self._refit(rows, warps)
         else:
             covariance = self._kernel(rows.points, rows.points)
