@@ -52,7 +52,7 @@ def test_the_best_is_feasible_although_an_agent_ignores_constraints():
         def recommend(self):
             return self.task.action(max(self.results, key=lambda result: result.value).point)
 
-    run = bt.optimize(PROBLEM, 10, agent=Reckless(), seed=0)
+    run = bt.optimize(PROBLEM, 10, agent=Reckless(), noisy=True, seed=0)
     assert run.recommendation[0] > 0
     assert run.best == {"x": run.info["best_value"]}
 
