@@ -246,22 +246,19 @@ class GaussianProcess:
         """One result can change what many failures mean, but seldom what the successes do."""
         if data.successes <= MANY_ROWS:
             return self._given(data, self._prior)
-        rows, known, end = (
-            self._fitted_warp.applied_to(data.rows)[:3],
-            self._successes,
-            data.successes,
-        )
-        size = len(known.points) if known else 0
+        points, values, counts, _ = self._fitted_warp.applied_to(data.rows)
+        known, end = self._successes, data.successes
+        size = min(len(known.points), end) if known else 0
         if (
             known
-            and size <= end
-            and np.array_equal(known.points, rows[0][:size])
-            and np.array_equal(known.counts, rows[2][:size])
+            and np.array_equal(known.points, points[:size])
+            and np.array_equal(known.counts, counts[:size])
         ):
-            self._successes = known.with_rows(*(column[size:end] for column in rows))
+            known = known.with_rows(points[size:end], values[size:end], counts[size:end])
         else:
-            self._successes = Posterior.build(self._prior, *(column[:end] for column in rows))
-        return self._successes.with_rows(*(column[end:] for column in rows))
+            known = Posterior.build(self._prior, points[:end], values[:end], counts[:end])
+        self._successes = known
+        return known.with_rows(points[end:], values[end:], counts[end:])
 
     def _refit(self, data: Sifted) -> Posterior:
         raw, self._successes = data.rows, None
