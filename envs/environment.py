@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike
 from banditarium import checks, spaces
 from banditarium.arrays import Action, Array, Info, Observation
 from banditarium.envs.base import BanditEnv, Step, checked_horizon
+from banditarium.envs.problems.arms import MAX_ARMS
 from banditarium.errors import ObjectiveError, SettingError
 from banditarium.problem import as_number
 from banditarium.search_space import Bounds, SearchSpace
 from banditarium.tasks import Arms, Encoding, Feedback, Schedule, Task
 
-MAX_ARMS = MAX_FIELD_LENGTH = 10**7
+MAX_FIELD_LENGTH = MAX_ARMS
 # Stable-Baselines3 fails on an observation with one of the first, and uses the others in `info`.
 TAKEN_FIELDS = {"values", "keys", "items", "type", "training"}
 TAKEN_INFO = {"episode", "is_success", "final_obs"}

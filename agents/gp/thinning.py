@@ -17,4 +17,5 @@ def rows_to_keep(posterior: Posterior, count: int) -> Indices:
     columns = posterior.root.matrix().T
     leverage = 1 - own_noise * np.vecdot(columns, columns)
     leverage[best] = np.inf
+    leverage[posterior.residuals.argmax()] = np.inf  # A smooth model can miss a narrow peak.
     return np.sort(np.argsort(-leverage, kind="stable")[:count])

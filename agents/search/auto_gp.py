@@ -15,7 +15,9 @@ from banditarium.agents.gp.trend import Trend
 from banditarium.agents.gp.warp import LogTails
 from banditarium.agents.search.allowance import Allowance
 from banditarium.agents.search.audition import MOST_PAIRS
+from banditarium.agents.search.gp_agent import GPAgent
 from banditarium.agents.search.gp_ei import GPEI
+from banditarium.agents.search.restarts import Restarts
 from banditarium.agents.search.scout import Scout
 from banditarium.agents.search.terrain import Terrain
 from banditarium.arrays import Action, Array, Point
@@ -41,6 +43,8 @@ class AutoGP(GPEI):
     it has reason to suspect noise, it evaluates the best point again. Once noise hides the peak's
     shape, the global GP alone plays the peak's flanks, and at the end Thompson samples.
 
+    In a long run, a search that has stopped gaining gives way to a fresh one: see `Restarts`.
+
     Where cheap fidelities save cost or time, a `Scout` searches at one of them first. The global GP
     then models the target as a multiple of what the scout found, plus a smooth bias.
 
@@ -51,6 +55,7 @@ class AutoGP(GPEI):
 
     default_warp = LogTails(plain_lead=3.0)  # It has other ways not to settle early.
     settles = False  # Only simple regret counts, so it goes on looking for a higher peak.
+    _may_restart = True  # Not in the copies that it makes of itself.
 
     def setup(self) -> None:
         task, bounds = self.task, self.task.bounds
@@ -70,6 +75,10 @@ class AutoGP(GPEI):
                 self.limits,
                 checks_noise=self.noise is None,
             )
+        self._restarts = None
+        if self._ascent and self._may_restart and not self._allowance.rewards_thrift:
+            earliest = self._terrain.first_search
+            self._restarts = Restarts(self, self._for_one_search(), earliest, FINAL_SHARE)
 
     def make_maximiser(self) -> Maximiser:
         if isinstance(maximiser := super().make_maximiser(), Climber):
@@ -83,6 +92,11 @@ class AutoGP(GPEI):
         if self._allowance.rewards_thrift and (query := self._scouting_step(running)):
             return query
         running = running.at_target()
+        if (
+            self._restarts
+            and (point := self._restarts.suggest(running.points, self._left)) is not None
+        ):
+            return Query(point)
         if self._terrain.has_ripples and self._is_drowned:  # Noise would pass for ripples.
             self._terrain.has_ripples = False
             self.maximiser = self.make_maximiser()
@@ -99,7 +113,9 @@ class AutoGP(GPEI):
     def observe(self, result: Evaluation) -> None:
         self._allowance.charge(result)
         super().observe(result)
-        if self._scout:
+        if self._restarts:
+            self._restarts.observe(result)
+        elif self._scout:
             self._scout.observe(result)
         elif self._allowance.rewards_thrift:
             self._earlier.append(result)
@@ -130,10 +146,15 @@ class AutoGP(GPEI):
             return super().recommend()  # No climb has yet shown that the peak stands out.
         return self.best_feasible(*(column[: data.successes] for column in data.rows[:2]))
 
+    def _for_one_search(self) -> GPAgent:
+        twin = copy.copy(self)
+        twin._may_restart = False
+        return twin
+
     def _scouting_step(self, running: Queries) -> Query | None:
         """The scout's query. If it has none, what it has learned goes into the global GP."""
         if self._scout is None:
-            self._scout = Scout(self.task, copy.copy(self), self._earlier)
+            self._scout = Scout(self.task, self._for_one_search(), self._earlier)
         if query := self._scout.suggest(self.last_obs, running, self._left):
             return query
         if self._scout.search.model.count:  # The audition's pairs are the target's design.

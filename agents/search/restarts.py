@@ -1,64 +1,94 @@
-"""A long search as several short ones."""
+"""When a long search should start again."""
 
-import copy
-from dataclasses import replace
+import math
+import statistics
 
-import numpy as np
-
-from banditarium.agents.gp.repeats import is_among
+from banditarium.agents.gp.repeats import value_counts
+from banditarium.agents.search.fresh_starts import FreshStarts
 from banditarium.agents.search.gp_agent import GPAgent
-from banditarium.arrays import Action, Array, Point
-from banditarium.tasks import Evaluation, Queries, Schedule, Task
+from banditarium.arrays import Array, Point
+from banditarium.tasks import Evaluation
+
+# All were tuned on the odd BBOB functions and Hartmann12, with 200 to 1,000 evaluations.
+PATIENCE, PATIENCE_PER_AXIS, PATIENCE_PER_JOB = 20, 4, 2  # In results.
+ROOM = 2  # Times the patience: the least budget in which a new search can catch up.
+NO_GAIN, NOISY_GAIN = 1e-7, 2.0  # Of the best value's lead over the first ones; in deviations.
+FIRST_VALUES = 16
+NOISY_SEARCH_PER_AXIS = 12  # Noise hides a slow climb, so such a search lasts at least this long.
 
 
 class Restarts:
-    """Copies of an agent search in turn, each blind to what those before it found.
+    """Begins a fresh search whenever the one under way has stopped gaining.
 
-    A search that has settled on a broad peak seldom leaves it for a higher, narrow one. A new one
-    has a new chance.
-
-    Attributes:
-        pool: A copy that has the results of all.
-        model: Its GP.
+    Args:
+        agent: It makes the first search, and has every result.
+        blank: The agent of which later searches are copies.
+        earliest: The first search has at least so many evaluations.
+        pooled_share: Under noise, this last share of the budget is the first agent's again. Only
+            all the results together can tell which peak is highest.
     """
 
-    def __init__(self, task: Task, agent: GPAgent, size: int, count: int) -> None:
-        self._length, self._left = max(size // count, 1), count - 1
-        self._task = replace(task, schedule=Schedule(horizon=self._length))
-        self.pool = self._current = self._copy_of(agent)
-        if count > 1:
-            self._current = self._copy_of(self.pool)
-        self.model = self.pool.model
-        self._asked: Array | None = None  # The first search takes every result.
+    def __init__(self, agent: GPAgent, blank: GPAgent, earliest: int, pooled_share: float) -> None:
+        self._agent, self._blank = agent, blank
+        self._earliest, self._pooled_share = earliest, pooled_share
+        assert agent.task.bounds is not None
+        self._space = math.prod(value_counts(agent.task.bounds))
+        self._starts, self._gains = FreshStarts(agent.task), Gains()
+        self._has_begun = False
 
-    def suggest(self, running: Array) -> Point:
-        if self._current.model.count + len(self._own(running)) >= self._length:
-            self.restart()
-        point = self._current.suggest(Queries(self._own(running), self._task.dim)).point
-        if self._asked is not None:
-            self._asked = np.vstack([self._asked, self._task.query(self._task.action(point)).point])
-        return point
+    def suggest(self, running: Array, left: float | None) -> Point | None:
+        """None where the first agent should choose. `left` is a share of the budget."""
+        self._has_begun = True
+        agent, used = self._agent, self._agent.model.count + len(running)
+        if used < self._earliest:
+            return None
+        noise = agent.noise or agent.model.measured_noise
+        kept = self._pooled_share if noise else 0.0
+        if noise and (left is None or left < kept):
+            return None
+        if noise:
+            agent.model.posterior  # noqa: B018  (or each `recommend` would fit it from scratch)
+        # On a clock too, by the pace so far.
+        spare = math.inf if left is None else used * (left - kept) / max(1 - left, 1e-9)
+        dim = agent.task.dim
+        patience = PATIENCE + PATIENCE_PER_AXIS * dim + PATIENCE_PER_JOB * len(running)
+        shortest = NOISY_SEARCH_PER_AXIS * (dim + 1) if noise else 0
+        # In a small space, blind searches would mostly repeat each other's points.
+        has_room = spare > ROOM * patience and self._space > used**2
+        if has_room and len(self._gains) > shortest and self._gains.have_ceased(patience, noise):
+            self._starts.begin(self._blank, None if left is None else round(spare), running)
+            self._gains = Gains()
+        return self._starts.suggest(running) if self._starts.current else None
 
     def observe(self, result: Evaluation) -> None:
-        self.pool.observe(result)
-        if self._current is not self.pool and len(self._own(result.point[None])):
-            self._current.observe(result)
+        if result.is_at_target and self._starts.observe(result):
+            self._gains.add(result, is_history=not self._has_begun)
 
-    def recommend(self) -> Action | None:
-        return self.pool.recommend()
 
-    def restart(self) -> bool:
-        """Whether there was a search left to begin."""
-        if not self._left:
+class Gains:
+    """How the best feasible value of one search has risen."""
+
+    def __init__(self) -> None:
+        self._first: list[float] = []
+        self._best = -math.inf
+        self._bests: list[float] = []
+
+    def __len__(self) -> int:
+        return len(self._bests)
+
+    def add(self, result: Evaluation, is_history: bool) -> None:
+        """A history may never have climbed its best point, so it uses up no patience."""
+        if result.is_feasible:
+            self._best = max(self._best, result.value)
+            if len(self._first) < FIRST_VALUES:
+                self._first.append(result.value)
+        if not is_history:
+            self._bests.append(self._best)
+
+    def have_ceased(self, patience: int, noise: float) -> bool:
+        """Never while all is flat or failing, where what was tried shows where else to look."""
+        if len(self) <= patience or not self._first:
             return False
-        self._current, self._asked = self._copy_of(self._current), np.empty((0, self._task.dim))
-        self._left -= 1
-        return True
-
-    def _own(self, points: Array) -> Array:
-        return points if self._asked is None else points[is_among(points, self._asked)]
-
-    def _copy_of(self, agent: GPAgent) -> GPAgent:
-        twin = copy.copy(agent)
-        twin.reset(self._task, int(agent.rng.integers(2**63)))
-        return twin
+        lead = self._best - statistics.median(self._first)
+        gain = self._best - self._bests[-patience]
+        return lead > 0 and gain <= max(NO_GAIN * lead, NOISY_GAIN * noise)

@@ -9,9 +9,9 @@ import numpy as np
 from banditarium.agents.gp.trend import BIAS, Trend
 from banditarium.agents.search.allowance import Allowance
 from banditarium.agents.search.audition import FEWEST_TRIED, Audition
+from banditarium.agents.search.equal_searches import EqualSearches
 from banditarium.agents.search.fidelity_budget import FidelityBudget
 from banditarium.agents.search.gp_agent import GPAgent
-from banditarium.agents.search.restarts import Restarts
 from banditarium.agents.search.rungs import nearest_within
 from banditarium.agents.search.survey import Survey
 from banditarium.arrays import Action, Array, Observation, Point
@@ -64,7 +64,7 @@ class Scout:
         searches = max(self._size // (SEARCH_PER_AXIS * (task.dim + 1)), 1)
         if self._audition.space < self._size**2:  # Blind searches would repeat each other's points.
             searches = 1
-        self.search = Restarts(cheap_task, agent, self._size, searches)
+        self.search = EqualSearches(cheap_task, agent, self._size, searches)
         self._survey = Survey(self.search.pool, self._target)
         # It must be able to look at many more points than the target could, for the same price.
         self._is_over = total < 2 or self._size < 2 * max(self._audition.size, SHARE * total)
@@ -107,7 +107,7 @@ class Scout:
             value = result.value if result.is_feasible else -math.inf
             if self._checked is not None and np.allclose(result.point, self._checked, atol=1e-6):
                 is_letdown = value + 2 * self._survey.noise <= self._best
-                self._has_let_down = is_letdown and not self.search.restart()
+                self._has_let_down = is_letdown and not self.search.cut_short()
             self._best = max(self._best, value)
         elif self._audition.is_own(result.fidelity):
             self.search.observe(result._replace(fidelity=NO_FIDELITY))

@@ -23,6 +23,8 @@ FIRST_BOLDNESS, LAST_BOLDNESS = 4.5, 1.0
 QUIRK_LENGTH = 4.0  # Of each ordered value's own effect, beside the trend through them all.
 # In half sides of the box. The best peak's neighbours may well be higher, and chance misses them.
 LEAPS = np.geomspace(0.05, 0.5, 40)[:, None]
+# The least length of a first search. Among ripples, global steps that see all the data gain longer.
+FIRST_SEARCH, FIRST_SEARCH_AMONG_RIPPLES = 100, 300
 USUAL_BUDGET = 100  # Where the task does not say.
 
 
@@ -35,6 +37,7 @@ class Terrain:
     Attributes:
         fine_axes: Those with many ordered values. A search space with none is a grid.
         has_ripples: Whether the budget can show detail below the hills' scale.
+        first_search: How many evaluations come before any restart.
     """
 
     def __init__(self, task: Task, budget: float | None) -> None:
@@ -47,6 +50,7 @@ class Terrain:
         self._stairs = {axis: int(n) for axis, n in ordered.items() if self._is_grid and n > 2}
         side = (budget or USUAL_BUDGET) ** (1 / task.dim)
         self.has_ripples = bool(self.fine_axes) and side >= COVERING_SIDE
+        self.first_search = FIRST_SEARCH_AMONG_RIPPLES if self.has_ripples else FIRST_SEARCH
 
     def kernel(self, trend: Trend | None) -> Kernel:
         """Smoother than the other agents': the details are the local GP's."""

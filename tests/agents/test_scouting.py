@@ -11,7 +11,7 @@ from banditarium.agents.gp import GaussianProcess
 from banditarium.agents.gp.dataset import Rows
 from banditarium.agents.gp.trend import Trend
 from banditarium.agents.search.audition import Audition
-from banditarium.agents.search.restarts import Restarts
+from banditarium.agents.search.equal_searches import EqualSearches
 from banditarium.agents.search.rungs import nearest_within
 from banditarium.agents.search.survey import noise_hides_bias
 from banditarium.kernels import SquaredExponential
@@ -218,7 +218,7 @@ def test_each_restart_is_blind_to_those_before_it():
     task = gym.make("ContinuousBandit-v0", problem=problem_of(hill, hill)).unwrapped.task
     agent = AutoGP()
     agent.reset(task, seed=0)
-    search, values, running = Restarts(task, agent, 60, 2), [], []
+    search, values, running = EqualSearches(task, agent, 60, 2), [], []
     for _ in range(60):
         running.append(search.suggest(np.reshape(running, (-1, 2))))
         if len(running) > 2:  # So the first search's last results arrive during the second.
