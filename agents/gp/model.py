@@ -24,7 +24,7 @@ from banditarium.tasks import Prior
 
 MAX_POINTS = 10_000
 SAMPLE_FEATURES = 1_024
-MANY_ROWS, LATE_REFIT_GROWTH = 128, 1.5  # A fit to so many costs more, and changes less.
+MANY_ROWS, LATE_REFIT_GROWTH = 128, 2.0  # A fit to so many costs more, and changes less.
 # A search that gains less than one new fact from this many results is going round in circles.
 RESULTS_PER_FACT = 2.5
 MOST_IDLENESS = 4.0  # Any long search ends up idle, and should then settle.
