@@ -15,8 +15,10 @@ LISTING := $(VENV)/installed-$(firstword $(shell echo $(sort $(SOURCES)) | cksum
 demo: .venv-demo/installed
 	$(DEMO)/banditarium demo
 
+# Many tests start a Python, which without bytecode would compile all its imports again.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: install
-	$(DEV)/python -m pytest -n auto
+	$(DEV)/python -m pytest -n auto --dist worksteal
 
 lint: install
 	$(DEV)/ruff check .

@@ -17,11 +17,12 @@ import banditarium as bt
 SUITES = ["bbob-2d", "bbob-5d", "bbob-10d", "tables"]
 
 
-def problems(name, half):
+def problems(name, half, evaluations=100):
     """`half` is 0 for the problems that the defaults were tuned on, and 1 for the others."""
     if name == "tables":
-        return [bt.suite(part)[half::2] for part in ("hpolib", "hpobench", "nasbench201")]
-    return bt.suite("bbob", dim=int(name[5:-1]))[half::2]
+        parts = ("hpolib", "hpobench", "nasbench201")
+        return [bt.suite(part, horizon=evaluations)[half::2] for part in parts]
+    return bt.suite("bbob", dim=int(name[5:-1]), horizon=evaluations)[half::2]
 
 
 def contestants(name, groups, runs):
@@ -39,7 +40,7 @@ def contestants(name, groups, runs):
 
 
 def scores(name, options, out):
-    envs = problems(name, half=int(not options.tuning_half))
+    envs = problems(name, int(not options.tuning_half), options.evaluations)
     for agents, runs in contestants(name, options.agents, options.runs):
         bt.compare(envs, agents, runs=runs, jobs=options.jobs, out=out / name)
     results = bt.load(out / name)
@@ -70,6 +71,7 @@ if __name__ == "__main__":
     parser.add_argument("--suites", nargs="*", choices=SUITES, default=SUITES)
     parser.add_argument("--agents", nargs="*", choices=groups, default=groups)
     parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--evaluations", type=int, default=100)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--out", type=Path)
     parser.add_argument("--tuning-half", action="store_true")
