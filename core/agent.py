@@ -1,9 +1,10 @@
 """The base class of every agent."""
 
+import copy
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from banditarium.errors import TaskError
 from banditarium.labels import brief
 from banditarium.reuse import FirstStart
 from banditarium.tasks import Task
+
+SomeAgent = TypeVar("SomeAgent", bound="Agent")
 
 
 class Agent(ABC):
@@ -91,6 +94,13 @@ def check_plays(agent: Agent, task: Task) -> None:
 def as_new(agent: Agent) -> Agent:
     """The agent without what playing has added to it. It may be the agent itself."""
     return agent._first_start.rewound(agent) if "_first_start" in vars(agent) else agent
+
+
+def own_copy(agent: SomeAgent) -> SomeAgent:
+    """Of an agent in mid-run, to be reset. What `__init__` made, such as a model, is not shared."""
+    twin, settings = copy.copy(agent), agent._first_start.settings & vars(agent).keys()
+    vars(twin).update(copy.deepcopy({name: vars(agent)[name] for name in settings}))
+    return twin
 
 
 def _built_in(base: Any) -> Iterator[type[Agent]]:

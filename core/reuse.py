@@ -17,7 +17,7 @@ class FirstStart:
 
     def __init__(self, agent: Agent, before: dict[str, Any], seed: int) -> None:
         self._task, self._seed = agent.task, seed
-        self._settings = {"name", *before}  # People often name an agent after trying it.
+        self.settings = {"name", *before}  # People often name an agent after trying it.
         is_ours = type(agent).__module__.startswith("banditarium.")  # Its state is all in `setup`.
         after = {} if is_ours else vars(agent)
         names = [n for n in after if n != "name" and (n in before or hasattr(type(agent), n))]
@@ -28,7 +28,7 @@ class FirstStart:
     def rewound(self, agent: Agent) -> Agent:
         """A copy with the first attributes alone. Refused if a reset would not restore them."""
         new, expected = copy.copy(agent), dict(self._digests)
-        for name in vars(agent).keys() - self._settings - expected.keys():
+        for name in vars(agent).keys() - self.settings - expected.keys():
             if hasattr(type(agent), name):  # Such as a counter that starts in the class's body.
                 expected[name] = _digest(getattr(type(agent), name))
             else:
@@ -47,7 +47,7 @@ class FirstStart:
                     f"a new {kind}, or make that state in setup()"
                 )
             vars(new).update({name: vars(twin)[name] for name in changed if name in vars(twin)})
-        for name in self._replaced | (expected.keys() - self._settings):
+        for name in self._replaced | (expected.keys() - self.settings):
             vars(new).pop(name, None)
         vars(new).update(self._placeholders)
         return new

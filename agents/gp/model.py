@@ -182,6 +182,12 @@ class GaussianProcess:
     @property
     def posterior(self) -> Posterior:
         """The current belief. Its `prior` holds the fitted kernel, noise and mean."""
+        self.refresh()
+        assert self._posterior is not None
+        return self._posterior
+
+    def refresh(self) -> None:
+        """Take in new data now, with a fit if one is due. Reading the belief does so too."""
         if self._posterior is None:
             with one_thread:
                 data = self.sifted()
@@ -189,7 +195,6 @@ class GaussianProcess:
                 known = self._refit(data) if is_due else self._updated(data)
                 self._posterior = known.hallucinate(data.accidents, -DISAPPOINTMENT)
                 self._has_failures = data.has_failures
-        return self._posterior
 
     def under(self, prior: Prior) -> Posterior:
         """The belief that the same data would give under other hyperparameters."""
@@ -219,7 +224,7 @@ class GaussianProcess:
     @property
     def warp(self) -> Warp:
         """What turns values into those of `posterior`."""
-        self.posterior  # noqa: B018  (a fit that is due chooses the warp)
+        self.refresh()  # A fit that is due chooses the warp.
         return self._fitted_warp
 
     def log_likelihood(self) -> float:

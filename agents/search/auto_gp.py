@@ -78,7 +78,7 @@ class AutoGP(GPEI):
         self._restarts = None
         if self._ascent and self._may_restart and not self._allowance.rewards_thrift:
             earliest = self._terrain.first_search
-            self._restarts = Restarts(self, self._for_one_search(), earliest, FINAL_SHARE)
+            self._restarts = Restarts(self, self._for_one_search, earliest, FINAL_SHARE)
 
     def make_maximiser(self) -> Maximiser:
         if isinstance(maximiser := super().make_maximiser(), Climber):
@@ -115,7 +115,7 @@ class AutoGP(GPEI):
         super().observe(result)
         if self._restarts:
             self._restarts.observe(result)
-        elif self._scout:
+        if self._scout:
             self._scout.observe(result)
         elif self._allowance.rewards_thrift:
             self._earlier.append(result)

@@ -1,10 +1,10 @@
 """Searches that begin with no data, in the middle of a run."""
 
-import copy
 from dataclasses import replace
 
 import numpy as np
 
+from banditarium.agent import own_copy
 from banditarium.agents.gp.repeats import is_among
 from banditarium.agents.search.gp_agent import GPAgent
 from banditarium.arrays import Array, Point
@@ -60,6 +60,6 @@ class FreshStarts:
 
 
 def blank_copy(agent: GPAgent, task: Task, horizon: int | None) -> GPAgent:
-    twin = copy.copy(agent)
+    twin = own_copy(agent)
     twin.reset(replace(task, schedule=Schedule(horizon=horizon)), int(agent.rng.integers(2**63)))
     return twin

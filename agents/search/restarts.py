@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections.abc import Callable
 
 from banditarium.agents.gp.repeats import value_counts
 from banditarium.agents.search.fresh_starts import FreshStarts
@@ -22,13 +23,15 @@ class Restarts:
 
     Args:
         agent: It makes the first search, and has every result.
-        blank: The agent of which later searches are copies.
+        blank: Gives the agent of which later searches are copies.
         earliest: The first search has at least so many evaluations.
         pooled_share: Under noise, this last share of the budget is the first agent's again. Only
             all the results together can tell which peak is highest.
     """
 
-    def __init__(self, agent: GPAgent, blank: GPAgent, earliest: int, pooled_share: float) -> None:
+    def __init__(
+        self, agent: GPAgent, blank: Callable[[], GPAgent], earliest: int, pooled_share: float
+    ) -> None:
         self._agent, self._blank = agent, blank
         self._earliest, self._pooled_share = earliest, pooled_share
         assert agent.task.bounds is not None
@@ -42,27 +45,33 @@ class Restarts:
         agent, used = self._agent, self._agent.model.count + len(running)
         if used < self._earliest:
             return None
+        if left is not None and left < 0:  # A study can go on past its plan.
+            left = None
         noise = agent.noise or agent.model.measured_noise
         kept = self._pooled_share if noise else 0.0
-        if noise and (left is None or left < kept):
-            return None
         if noise:
-            agent.model.posterior  # noqa: B018  (or each `recommend` would fit it from scratch)
+            if left is None or left < kept:
+                return None
+            agent.model.refresh()  # Or else each `recommend` would fit it from scratch.
         # On a clock too, by the pace so far.
-        spare = math.inf if left is None else used * (left - kept) / max(1 - left, 1e-9)
-        dim = agent.task.dim
-        patience = PATIENCE + PATIENCE_PER_AXIS * dim + PATIENCE_PER_JOB * len(running)
-        shortest = NOISY_SEARCH_PER_AXIS * (dim + 1) if noise else 0
-        # In a small space, blind searches would mostly repeat each other's points.
-        has_room = spare > ROOM * patience and self._space > used**2
-        if has_room and len(self._gains) > shortest and self._gains.have_ceased(patience, noise):
-            self._starts.begin(self._blank, None if left is None else round(spare), running)
+        spare = None if left is None else round(used * (left - kept) / max(1 - left, 1e-9))
+        if self._is_due(spare, len(running), noise):
+            self._starts.begin(self._blank(), spare, running)
             self._gains = Gains()
         return self._starts.suggest(running) if self._starts.current else None
 
     def observe(self, result: Evaluation) -> None:
         if result.is_at_target and self._starts.observe(result):
             self._gains.add(result, is_history=not self._has_begun)
+
+    def _is_due(self, spare: int | None, jobs: int, noise: float) -> bool:
+        dim = self._agent.task.dim
+        patience = PATIENCE + PATIENCE_PER_AXIS * dim + PATIENCE_PER_JOB * jobs
+        has_time = spare is None or spare > ROOM * patience
+        # In a small space, blind searches would mostly repeat each other's points.
+        has_space = self._space > self._agent.model.count**2
+        is_young = noise and len(self._gains) <= NOISY_SEARCH_PER_AXIS * (dim + 1)
+        return has_time and has_space and not is_young and self._gains.have_ceased(patience, noise)
 
 
 class Gains:

@@ -19,6 +19,12 @@ def make(function=bowl, bounds=BOX, **keywords):
     return gym.make("ContinuousBandit-v0", problem=bt.Problem(function, bounds), **keywords)
 
 
+def search(agent, steps):
+    for _ in range(steps):
+        point = agent.suggest([]).point
+        agent.observe(bt.Evaluation(point, bowl(point)))
+
+
 @pytest.fixture
 def beginnings(monkeypatch):
     """The budget that each fresh search was given."""
@@ -45,6 +51,33 @@ def test_a_polished_peak_is_climbed_afresh_and_the_best_of_all_is_recommended(be
     assert agent.model.count == 400
 
 
+def test_a_subclass_shares_no_state_with_its_restarts(beginnings):
+    class Own(AutoGP):
+        def __init__(self):
+            super().__init__()
+            self.gp, self.log = bt.agents.GaussianProcess(), []
+
+        def make_model(self):
+            return self.gp.clear(self.task.dim)
+
+        def observe(self, result):
+            self.log.append(result.value)
+            super().observe(result)
+
+    agent = Own()
+    agent.reset(make(horizon=300).unwrapped.task, seed=0)
+    search(agent, 200)
+    assert beginnings
+    assert agent.gp.count == len(agent.log) == 200
+
+
+def test_a_run_past_its_plan_starts_again_too(beginnings):
+    agent = AutoGP()
+    agent.reset(make(horizon=50).unwrapped.task, seed=0)
+    search(agent, 200)
+    assert set(beginnings) == {None}
+
+
 def test_a_short_run_is_one_search(beginnings):
     assert len(bt.play(make(horizon=170), AutoGP(), seed=0).evaluations) == 170
     assert not beginnings
@@ -68,9 +101,7 @@ def test_a_long_history_is_climbed_before_any_restart(beginnings):
     agent.reset(make(horizon=1_000).unwrapped.task, seed=0)
     for point in history.evaluations.filter(regex=r"^x").to_numpy():
         agent.observe(bt.Evaluation(point, bowl(point)))
-    for _ in range(40):
-        point = agent.suggest([]).point
-        agent.observe(bt.Evaluation(point, bowl(point)))
+    search(agent, 40)
     assert not beginnings
     assert bowl(agent.recommend()) > -1e-3
 

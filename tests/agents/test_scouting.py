@@ -129,6 +129,22 @@ def test_many_workers_on_a_short_clock():
     assert run.info["simple_regret"] < 1e-3
 
 
+def test_the_owner_of_a_cost_function_is_never_copied():
+    class Trainer:
+        def __deepcopy__(self, memo):
+            raise TypeError("it holds a lock")
+
+        def cost(self, z):
+            return 0.01 + 0.99 * z[0] ** 2
+
+    problem = bt.Problem(
+        lambda x, z: hill(x), [(0, 1)] * 2, fidelities=[(0, 1)], cost=Trainer().cost
+    )
+    agent = AutoGP()
+    for seed in range(2):
+        assert bt.optimize(problem, 30, agent=agent, seed=seed).info["best_value"] > 0.99
+
+
 def test_a_few_levels():
     run = bt.play(DiscreteFidelity(make(problem_of(hill, hill)), 3), AutoGP(), seed=0)
     assert (~run.curves["at_target"].astype(bool)).sum() > 20
