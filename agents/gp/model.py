@@ -24,7 +24,8 @@ from banditarium.tasks import Prior
 
 MAX_POINTS = 10_000
 SAMPLE_FEATURES = 1_024
-MANY_ROWS, LATE_REFIT_GROWTH = 128, 2.0  # A fit to so many costs more, and changes less.
+MANY_ROWS, LATE_REFIT_GROWTH = 128, 1.5  # A fit to so many costs more, and changes less.
+SETTLED_REFIT_GROWTH = 2.0  # Thompson sampling would lose by so old a fit.
 # A search that gains less than one new fact from this many results is going round in circles.
 RESULTS_PER_FACT = 2.5
 MOST_IDLENESS = 4.0  # Any long search ends up idle, and should then settle.
@@ -50,7 +51,7 @@ class GaussianProcess:
         searching: The points come from a search for the maximum. With a learned kernel, values far
             below all others then count as failures, and a search that stalls raises the variance.
         settles: For a rule that explores enough by itself. Late in a search the variance is raised
-            less and less, and values that have needed no warp get none.
+            less and less, fits are rarer, and values that have needed no warp get none.
     """
 
     def __init__(
@@ -283,7 +284,8 @@ class GaussianProcess:
             self._choice = int(scores.argmax())
         if self._is_searching and len(raw.values):
             posterior = self._doubted(posterior, data)
-        growth = REFIT_GROWTH if len(raw.values) <= MANY_ROWS else LATE_REFIT_GROWTH
+        late_growth = SETTLED_REFIT_GROWTH if self._settles else LATE_REFIT_GROWTH
+        growth = REFIT_GROWTH if len(raw.values) <= MANY_ROWS else late_growth
         self._next_fit = max(math.ceil(growth * self.count), self.count + 1)
         # A value far outside those fitted makes the fit stale at once.
         self._usual = -math.inf, math.inf
