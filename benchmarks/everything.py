@@ -20,6 +20,7 @@ import timing  # isort: skip
 import bare
 import gymnasium as gym
 import numpy as np
+import optuna
 import psutil
 from grading import grading_cost
 from held_out import HELD_OUT
@@ -140,8 +141,12 @@ def homes():
         needs = {"synchronous": True} if name == "SynTS" else {}
         if name == "SafeOpt":
             playable, needs = ["ContinuousBandit-v0"], {"problem": "safe-gp-sample"}
+        if name in ("GPEI", "GPTS", "GPUCB"):
+            playable = ["SmoothKArmedBandit-v0", "ContinuousBandit-v0"]
+        if name == "AutoGP":
+            playable = [env_id for env_id in playable if "problem" in ENVS[env_id][0]]
         many = issubclass(kind, bt.agents.GPAgent) and not name.endswith(("BOCA", "MFGPUCB"))
-        for env_id in playable[: 2 if many or name in ("GPMW", "LinUCB", "LinTS") else 1]:
+        for env_id in playable[: None if many or name in ("GPMW", "LinUCB", "LinTS") else 1]:
             yield kind, env_id, needs
 
 
@@ -155,6 +160,39 @@ def plays(gp):
             baseline = bare.gp_refits if gp else bare.one_ucb_run
             work = partial(played, kind, env_id, needs)
             yield rows(f"{kind.__name__}, {env_id[:-9]}", work, baseline)
+
+
+def tunings():
+    space = {f"x{axis}": (-5, 5) for axis in range(4)} | {"sign": ["+", "-"]}
+
+    def loss(sign, **x):
+        return (sign == "-") - OBJECTIVE.evaluate(np.array(list(x.values())))
+
+    def limited(**point):
+        return loss(**point), [point["x0"] ** 2 + point["x1"] ** 2 - 9]
+
+    def trial_loss(trial):
+        x = {name: trial.suggest_float(name, -5, 5) for name in list(space)[:-1]}
+        return loss(trial.suggest_categorical("sign", space["sign"]), **x)
+
+    def optimized(problem, scale):
+        return len(bt.optimize(problem, 100 * scale, seed=SEED, progress=False).evaluations)
+
+    def studied(scale):
+        study = optuna.create_study(sampler=bt.OptunaSampler(seed=SEED))
+        study.optimize(trial_loss, n_trials=100 * scale)
+        return len(study.trials)
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    for case, work in [
+        ("optimize", partial(optimized, bt.Problem(loss, space, minimize=True))),
+        (
+            "optimize, constrained",
+            partial(optimized, bt.Problem(limited, space, minimize=True, constraints=1)),
+        ),
+        ("OptunaSampler", studied),
+    ]:
+        yield rows(case, work, bare.gp_refits)
 
 
 def compared(kind, scale, out=None, env_id="KArmedBandit-v0"):
@@ -246,6 +284,7 @@ if __name__ == "__main__":
             "vector": ("make_vec, a pull; against a bare batched UCB pull", vector_steps),
             "play": ("play, a step; against a bare UCB round", partial(plays, False)),
             "gp": ("play, a step; against a bare GP decision on 100 points", partial(plays, True)),
+            "tune": ("tuning with AutoGP, an evaluation; the same baseline", tunings),
             "compare": ("compare, a pull; against a bare batched UCB pull", comparisons),
             "joint": ("users' environments and self-play, a move; as for play", own_and_joint),
             "outputs": (
@@ -255,7 +294,7 @@ if __name__ == "__main__":
             "render": ("render, a frame; against redrawing a two-panel figure", frames),
             "grade": (
                 "the grader; against the same runs in one process",
-                lambda: map(grading_cost, (2, 20)),
+                lambda: (grading_cost("k-armed", students) for students in (2, 20)),
             ),
         }
         parser = argparse.ArgumentParser(description=__doc__)
