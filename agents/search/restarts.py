@@ -10,7 +10,7 @@ from banditarium.agents.search.gp_agent import GPAgent
 from banditarium.arrays import Array, Point
 from banditarium.tasks import Evaluation
 
-# All were tuned on the odd BBOB functions and Hartmann12, with 200 to 1,000 evaluations.
+# All were tuned on the odd BBOB functions, Branin and Hartmanns, with 200 to 1,000 evaluations.
 PATIENCE, PATIENCE_PER_AXIS, PATIENCE_PER_JOB = 20, 4, 2  # In results.
 ROOM = 2  # Times the patience: the least budget in which a new search can catch up.
 NO_GAIN, NOISY_GAIN = 1e-7, 2.0  # Of the best value's lead over the first ones; in deviations.
