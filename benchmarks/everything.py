@@ -59,6 +59,18 @@ ENVS = {
     "AdversarialGameBandit-v0": ({"n_arms": 41, "feedback": "full"}, "horizon", 200),
     "RoutingGameBandit-v0": ({"learners": 30, "feedback": "full"}, "horizon", 100),
 }
+# Any other agent is timed on the first environment that it plays.
+HOMES = {
+    **{name: ["MultiWorkerBandit-v0"] for name in ("AsyTS", "SynTS", "GPBUCB")},
+    **{name: ["ContextualBandit-v0", "LinearBandit-v0"] for name in ("LinUCB", "LinTS")},
+    **{
+        name: ["SmoothKArmedBandit-v0", "ContinuousBandit-v0"] for name in ("GPEI", "GPTS", "GPUCB")
+    },
+    "AutoGP": [env_id for env_id, (keywords, *_) in ENVS.items() if "problem" in keywords],
+    "GPMW": ["AdversarialGameBandit-v0", "RoutingGameBandit-v0"],
+    "SafeOpt": ["ContinuousBandit-v0"],
+}
+NEEDS = {"SynTS": {"synchronous": True}, "SafeOpt": {"problem": "safe-gp-sample"}}
 
 
 def keywords_of(env_id, scale):
@@ -127,27 +139,12 @@ def bare_batch(pulls):
 
 
 def homes():
-    """Each agent on the first environment that it plays, and the GP agents on others too.
-
-    Yields the agent's class, an id, and the keywords that the agent needs of it.
-    """
+    """Yields each agent's class, an id, and the keywords that the agent needs of it."""
     tasks = {env_id: gym.make(env_id, **keywords_of(env_id, 1)).unwrapped.task for env_id in ENVS}
     for name, kind in built_in_agents().items():
         playable = [env_id for env_id, task in tasks.items() if kind.plays(task)]
-        if name in ("AsyTS", "SynTS", "GPBUCB"):
-            playable = ["MultiWorkerBandit-v0"]
-        if name in ("LinUCB", "LinTS"):
-            playable = ["ContextualBandit-v0", "LinearBandit-v0"]
-        needs = {"synchronous": True} if name == "SynTS" else {}
-        if name == "SafeOpt":
-            playable, needs = ["ContinuousBandit-v0"], {"problem": "safe-gp-sample"}
-        if name in ("GPEI", "GPTS", "GPUCB"):
-            playable = ["SmoothKArmedBandit-v0", "ContinuousBandit-v0"]
-        if name == "AutoGP":
-            playable = [env_id for env_id in playable if "problem" in ENVS[env_id][0]]
-        many = issubclass(kind, bt.agents.GPAgent) and not name.endswith(("BOCA", "MFGPUCB"))
-        for env_id in playable[: None if many or name in ("GPMW", "LinUCB", "LinTS") else 1]:
-            yield kind, env_id, needs
+        for env_id in HOMES.get(name, playable[:1]):
+            yield kind, env_id, NEEDS.get(name, {})
 
 
 def plays(gp):
